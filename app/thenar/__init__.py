@@ -1,0 +1,1 @@
+"""Thenar, a palmprint identification service."""

@@ -1,0 +1,1 @@
+"""A palm crop to numbers."""

@@ -1,0 +1,1 @@
+"""Drawn palms, training, evaluation and reports."""
