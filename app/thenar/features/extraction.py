@@ -1,0 +1,48 @@
+"""All that is made from a crop: a template to enrol, or a probe to search with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from thenar.arrays import Codes, Floats, Pixels
+from thenar.features import line_code
+from thenar.features.line_code import LINE_SHAPE
+from thenar.features.methods import Method, MethodName, load_method
+from thenar.imaging.crop import CORE, filled
+
+__all__ = ["LINE_SHAPE", "Extractor", "Probe", "Template"]
+
+
+@dataclass(frozen=True)
+class Template:
+    hidden: Floats  # [HIDDEN_NODES], this sample's row of RELM's matrix H
+    lines: Codes  # [bands, *LINE_SHAPE]
+
+
+class Probe:
+    def __init__(self, crop: Pixels, method: Method) -> None:
+        self._crop = crop
+        self._method = method
+
+    @cached_property
+    def lines(self) -> Codes:
+        return np.stack([line_code.line_code(band) for band in self._crop])
+
+    @cached_property
+    def template(self) -> Template:
+        squares = np.stack([filled(band)[CORE] for band in self._crop])
+        return Template(self._method.hidden(squares[None])[0], self.lines)
+
+
+class Extractor:
+    def __init__(self, method: MethodName = "hog-sgf", encoder: Path | None = None) -> None:
+        self._method = load_method(method, encoder)
+        self.version = f"{self._method.version}+{line_code.VERSION}"
+
+    def template(self, crop: Pixels) -> Template:
+        return self.probe(crop).template
+
+    def probe(self, crop: Pixels) -> Probe:
+        return Probe(crop, self._method)
