@@ -1,0 +1,128 @@
+"""A file's bytes to an upright 8-bit picture. The format is told from the content, and the size before decoding."""
+
+import io
+import struct
+import threading
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+
+from thenar.arrays import Doubles, Pixels
+from thenar.errors import UnusableImageError
+
+MAX_PIXELS = 70_000_000  # above a 64-megapixel phone photo
+MAX_SIDE = 20_000
+WORKING_SIDE = 1000  # a larger picture is reduced by a whole factor, to no less than this on its longer side
+
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
+_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error, cv2.error)
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Decoding takes up to 10 bytes a pixel, so pictures larger than a phone's usual ones take turns.
+_LARGE_PIXELS = 17_000_000
+_large_picture = threading.Lock()
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Pixels  # [height, width] grey or [height, width, 3] RGB, perhaps reduced
+    size: tuple[int, int]  # width and height before reduction
+
+    @property
+    def reduction(self) -> float:
+        return max(self.size) / max(self.pixels.shape[:2])
+
+    def to_full_size(self, points: Doubles) -> Doubles:
+        return (points + 0.5) * self.reduction - 0.5
+
+    def from_full_size(self, points: Doubles) -> Doubles:
+        return (points + 0.5) / self.reduction - 0.5
+
+
+def decode(file: bytes, side: int = WORKING_SIDE) -> Picture:
+    """Read a picture (the first, if the file holds several), keeping at least `side` pixels along its longer side."""
+    try:
+        with Image.open(io.BytesIO(file), formats=_FORMATS) as image:
+            pixels = image.width * image.height
+            if pixels > MAX_PIXELS or max(image.size) > MAX_SIDE:
+                raise _too_many_pixels()
+            with _large_picture if pixels > _LARGE_PIXELS else nullcontext():
+                return _read(image, file, side)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise _too_many_pixels() from None
+    except UnidentifiedImageError:
+        detail = "This is not a picture that can be read. Send a whole JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF file."
+        raise UnusableImageError("unsupported_image", detail) from None
+    except _DAMAGE:
+        raise UnusableImageError("corrupt_image", "The file is damaged or cut short. Send it again.") from None
+
+
+def _too_many_pixels() -> UnusableImageError:
+    limit = f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
+    return UnusableImageError("too_many_pixels", f"The picture is past the limit of {limit}. Send a smaller one.")
+
+
+def _read(opened: ImageFile.ImageFile, file: bytes, side: int) -> Picture:
+    width, height = opened.size
+    factor = max(1, max(width, height) // side)
+    if _has_deep_colour(opened):
+        image, turn = _deep_colour(file), None
+        width, height = image.size
+    else:
+        opened.draft("RGB", (max(1, width // factor), max(1, height // factor)))  # JPEG reduces as it decodes
+        opened.load()
+        image, turn = _plain(opened), _TURNS.get(opened.getexif().get(ExifTags.Base.Orientation, 1))
+    if (rest := max(image.size) // side) > 1:
+        image = image.reduce(rest)
+    if turn is not None:
+        image = image.transpose(turn)
+    if (image.width > image.height) != (width > height):
+        width, height = height, width
+    return Picture(np.asarray(image), (width, height))
+
+
+def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
+    """Pillow keeps only the high byte of 16-bit colour, which is four bits of a 12-bit camera's."""
+    return image.format in ("PNG", "TIFF") and image.mode == "RGB" and ";16" in str(image.tile[0].args)
+
+
+def _deep_colour(file: bytes) -> Image.Image:
+    levels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+    if levels is None:
+        raise ValueError("unreadable 16-bit colour")
+    return _eight_bits(levels)
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    """The picture as 8-bit grey or RGB, with what is transparent made black."""
+    if image.mode.startswith(("I", "F")):
+        return _eight_bits(np.asarray(image))
+    if image.has_transparency_data:
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        ground = Image.new("RGB", image.size)
+        ground.paste(layer, mask=layer)
+        return ground
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _eight_bits(levels: np.ndarray) -> Image.Image:
+    """Scale by the depth that the values fill, since files seldom say how many of their 16 bits the camera used."""
+    levels = np.nan_to_num(levels.astype(levels.dtype.newbyteorder("="), copy=False), posinf=0, neginf=0)
+    top = float(levels.max())
+    white = next((2**depth - 1 for depth in (1, *_SENSOR_DEPTHS) if top < 2**depth), top)
+    return Image.fromarray(cv2.convertScaleAbs(levels, alpha=255 / white))
