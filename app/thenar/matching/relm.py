@@ -1,0 +1,96 @@
+"""The regularised extreme learning machine of Gumaei et al. 2018, equation 13: beta = (H'H + lambda I)^-1 H'T.
+
+H has a row for each sample and a column for each hidden node. T has a column for each user: +1 on that user's samples
+and -1 on the others. A user's column of H'T is thus twice the sum of their rows less the sum of all rows, and beta
+factors into one inverse and one vector a user. It is never multiplied out, so that new rows are a small, exact update.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from thenar.arrays import Doubles, Floats
+
+# Corrections are folded into the square matrix when applying them apart costs a seventh of what the matrix costs.
+FOLD_SHARE = 1 / 14
+
+
+def gram(hidden: Floats) -> Doubles:
+    """H'H, [nodes, nodes]."""
+    rows = hidden.astype(np.float64)
+    return rows.T @ rows
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """(H'H + lambda I)^-1, held as `base` - C'C with a row of C for each sample that `base` does not cover.
+
+    With few samples `base` is the number 1 / lambda, which stands for that multiple of I, and no square matrix exists.
+    """
+
+    base: Doubles | float
+    corrections: Doubles  # [samples, nodes]
+
+    @classmethod
+    def of_gram(cls, product: Doubles, regularisation: float) -> Self:
+        """Solve afresh from H'H, of which only the upper triangle is read."""
+        ridge = product.copy()
+        ridge[np.diag_indices_from(ridge)] += regularisation
+        base = linalg.inv(ridge, overwrite_a=True, check_finite=False, assume_a="pos")
+        return cls(base, np.empty((0, len(base))))
+
+    @classmethod
+    def of_rows(cls, hidden: Floats, regularisation: float) -> Self:
+        """Solve afresh from H, in whichever form is smaller."""
+        samples, nodes = hidden.shape
+        if 2 * samples > nodes:
+            return cls.of_gram(gram(hidden), regularisation)
+        return cls(1 / regularisation, np.empty((0, nodes))).with_rows(hidden)
+
+    def with_rows(self, hidden: Floats) -> Self:
+        """The inverse once H has gained these rows, by Woodbury's identity."""
+        if not len(hidden):
+            return self
+        solved = self.times(hidden)
+        factor = np.linalg.cholesky(np.eye(len(hidden)) + solved @ hidden.T)
+        added = linalg.solve_triangular(factor, solved, lower=True, check_finite=False)
+        return type(self)(self.base, np.vstack([self.corrections, added]))._folded_if_due()
+
+    def times(self, hidden: Floats) -> Doubles:
+        """[m, nodes] -> [m, nodes]."""
+        rows = hidden.astype(np.float64)
+        whole = rows @ self.base if isinstance(self.base, np.ndarray) else rows * self.base
+        return whole - (rows @ self.corrections.T) @ self.corrections
+
+    def _folded_if_due(self) -> Self:
+        samples, nodes = self.corrections.shape
+        if samples <= nodes * (FOLD_SHARE if isinstance(self.base, np.ndarray) else 1 / 2):
+            return self
+        base = self.base if isinstance(self.base, np.ndarray) else self.base * np.eye(nodes)
+        return type(self)(base - self.corrections.T @ self.corrections, np.empty((0, nodes)))
+
+
+@dataclass(frozen=True)
+class Relm:
+    """Equation 13's weights in factored form."""
+
+    inverse: Inverse
+    sums: Doubles  # the sum of each user's rows, [users, nodes]
+    total: Doubles  # the sum of all rows, [nodes]
+
+    def outputs(self, hidden: Floats) -> Floats:
+        """h beta for each row h: [m, nodes] -> [m, users]."""
+        solved = self.inverse.times(hidden)
+        return (2 * solved @ self.sums.T - (solved @ self.total)[:, None]).astype(np.float32)
+
+
+def fit(hidden: Floats, users: ArrayLike, regularisation: float) -> Relm:
+    """Solve from scratch. `users` gives each row's column of the outputs, from 0."""
+    columns = np.asarray(users, np.intp)
+    sums = np.zeros((columns.max(initial=-1) + 1, hidden.shape[1]))
+    for column, row in zip(columns, hidden, strict=True):
+        sums[column] += row
+    return Relm(Inverse.of_rows(hidden, regularisation), sums, sums.sum(axis=0))
