@@ -6,5 +6,5 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
-Codes = NDArray[np.int8]
+Codes = NDArray[np.void]  # line codes, which are records
 Mask = NDArray[np.bool_]

@@ -8,11 +8,11 @@ import numpy as np
 
 from thenar.arrays import Codes, Floats, Pixels
 from thenar.features import line_code
-from thenar.features.line_code import LINE_SHAPE
+from thenar.features.line_code import LINE_CODE, LINE_SHAPE
 from thenar.features.methods import Method, MethodName, load_method
-from thenar.imaging.crop import CORE, filled
+from thenar.imaging.crop import CORE, WHOLE_PICTURE, filled
 
-__all__ = ["LINE_SHAPE", "Extractor", "Probe", "Template"]
+__all__ = ["LINE_CODE", "LINE_SHAPE", "Extractor", "Probe", "Template"]
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,14 @@ class Template:
 
 
 class Probe:
-    def __init__(self, crop: Pixels, method: Method) -> None:
+    def __init__(self, crop: Pixels, place: Floats, method: Method) -> None:
+        self._place = place
         self._crop = crop
         self._method = method
 
     @cached_property
     def lines(self) -> Codes:
-        return np.stack([line_code.line_code(band) for band in self._crop])
+        return np.array([(line_code.line_code(band), self._place) for band in self._crop], LINE_CODE)
 
     @cached_property
     def template(self) -> Template:
@@ -41,8 +42,8 @@ class Extractor:
         self._method = load_method(method, encoder)
         self.version = f"{self._method.version}+{line_code.VERSION}"
 
-    def template(self, crop: Pixels) -> Template:
-        return self.probe(crop).template
+    def template(self, crop: Pixels, place: Floats = WHOLE_PICTURE) -> Template:
+        return self.probe(crop, place).template
 
-    def probe(self, crop: Pixels) -> Probe:
-        return Probe(crop, self._method)
+    def probe(self, crop: Pixels, place: Floats = WHOLE_PICTURE) -> Probe:
+        return Probe(crop, place, self._method)

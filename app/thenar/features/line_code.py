@@ -8,6 +8,7 @@ from thenar.imaging.crop import CORE, filled
 
 VERSION = "lines-0"
 LINE_SHAPE = (6, 32, 32)
+LINE_CODE = np.dtype([("map", np.int8, LINE_SHAPE), ("place", np.float32, (4, 2))])
 
 
 def _kernel(angle: float) -> np.ndarray:

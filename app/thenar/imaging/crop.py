@@ -16,6 +16,9 @@ CROP_SIZE = CORE_SIZE + 2 * MARGIN
 CORE = np.s_[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
 UNSEEN = 0
 
+# A crop's place is where the corners of its core lay, clockwise from the top left, as shares of the picture's size.
+WHOLE_PICTURE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+
 
 def with_margin(square: Pixels) -> Pixels:
     """Make a crop of a ready grey palm square of any size."""

@@ -24,9 +24,9 @@ class Candidate(NamedTuple):
 
 def score(probe: Probe, lines: Codes) -> float:
     """Score a probe against one user's samples."""
-    padded = np.pad(probe.lines.astype(np.float32), ((0, 0), (0, 0), (4, 4), (4, 4)))
+    padded = np.pad(probe.lines["map"].astype(np.float32), ((0, 0), (0, 0), (4, 4), (4, 4)))
     shifted = sliding_window_view(padded, (30 // 3, 30 // 3), axis=(2, 3))
-    samples = lines.astype(np.float32)
+    samples = lines["map"].astype(np.float32)
     total = np.zeros((len(lines), 7, 7), np.float32)
     for y in (1, 11, 21):
         for x in (1, 11, 21):
