@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 VERIFY_THRESHOLD = 0.5
 
 
@@ -13,3 +15,7 @@ def false_match_rate(score: float) -> float:
 def identify_threshold(users: int) -> float:
     """The threshold at which a stranger matches any of the users at most once in 1,000 tries."""
     return max(VERIFY_THRESHOLD, 0.3 + math.log10(max(users, 1)) / 10)
+
+
+def to_score(evidence: float, samples: int) -> float:
+    return float(np.interp(evidence, [0, 6, 13, 15, 22, 60], [0, 0.05, 0.5, 0.6, 0.8, 1]))

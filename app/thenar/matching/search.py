@@ -1,12 +1,18 @@
 """RELM proposes users, and the one-to-one comparison decides."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from thenar.arrays import Codes, Floats
 from thenar.features.extraction import Probe
+from thenar.matching.comparison import Comparer
+from thenar.matching.scale import to_score
+
+_FIRST_SHORTLIST = 4  # users; nearly every enrolled palm is among them
+_SECOND_SHORTLIST = 64
+_CLOSE_RIVAL = 0.7  # share of the best promise at which a runner-up is compared too
 
 
 class Searchable(Protocol):
@@ -14,7 +20,7 @@ class Searchable(Protocol):
         """RELM's outputs [m, users] for hidden vectors [m, HIDDEN_NODES]."""
 
     def lines(self, user: int) -> Codes:
-        """The line codes [samples, bands, *LINE_SHAPE] of the user in that column of the outputs."""
+        """The line codes [samples, bands] of the user in that column of the outputs."""
 
 
 class Candidate(NamedTuple):
@@ -22,23 +28,68 @@ class Candidate(NamedTuple):
     score: float
 
 
+class Scorer:
+    """Scores one probe against any number of users, each given as line codes [samples, bands]."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._bands = [Comparer(band) for band in probe.lines]
+
+    def promise(self, users: list[Codes]) -> Floats:
+        """A quick, rough measure [users] of who deserves a score."""
+        samples = np.concatenate(users)
+        promise = sum(comparer.promise(samples[:, band]) for band, comparer in enumerate(self._bands))
+        return np.maximum.reduceat(promise, np.cumsum([0, *map(len, users[:-1])]))
+
+    def evidence(self, lines: Codes) -> float:
+        # The bands show the same lines, so their evidence must not be added up as if it were independent.
+        return float(np.mean([comparer.evidence(lines[:, band]) for band, comparer in enumerate(self._bands)]))
+
+    def score(self, lines: Codes) -> float:
+        return to_score(self.evidence(lines), samples=len(lines))
+
+
 def score(probe: Probe, lines: Codes) -> float:
     """Score a probe against one user's samples."""
-    padded = np.pad(probe.lines["map"].astype(np.float32), ((0, 0), (0, 0), (4, 4), (4, 4)))
-    shifted = sliding_window_view(padded, (30 // 3, 30 // 3), axis=(2, 3))
-    samples = lines["map"].astype(np.float32)
-    total = np.zeros((len(lines), 7, 7), np.float32)
-    for y in (1, 11, 21):
-        for x in (1, 11, 21):
-            block = samples[..., y : y + 10, x : x + 10].reshape(len(lines), -1)
-            windows = shifted[:, :, y : y + 9, x : x + 9].transpose(2, 3, 0, 1, 4, 5).reshape(81, -1)
-            fit = (block @ windows.T).reshape(-1, 9, 9) / (900 * block.shape[1] * 9)
-            total += sliding_window_view(fit, (3, 3), axis=(1, 2)).max(axis=(3, 4))
-    return float(np.clip((total.max() - 0.1) * 2.4, 0, 1))
+    return Scorer(probe).score(lines)
 
 
 def search(probe: Probe, gallery: Searchable, threshold: float, top_k: int = 1) -> list[Candidate]:
     """The best users at or above the threshold, best first."""
-    shortlist = np.argsort(-gallery.outputs(probe.template.hidden[None])[0])[:8]
-    scored = [Candidate(int(user), score(probe, gallery.lines(int(user)))) for user in shortlist]
-    return sorted((found for found in scored if found.score >= threshold), key=lambda found: -found.score)[:top_k]
+    return [found for found in compared(probe, gallery, threshold, top_k) if found.score >= threshold][:top_k]
+
+
+def compared(probe: Probe, gallery: Searchable, threshold: float, top_k: int = 1) -> list[Candidate]:
+    """Every user that a search scores, best first. The wider shortlist is tried only if too few have matched."""
+    scorer = Scorer(probe)
+    scores: dict[int, float] = {}
+    for shortlist in _shortlists(probe, gallery, top_k):
+        waiting = [user for user in shortlist if user not in scores]
+        for user in _most_promising(scorer, gallery, waiting, top_k):
+            scores[user] = scorer.score(gallery.lines(user))
+        if sum(score >= threshold for score in scores.values()) >= top_k:
+            break
+    return sorted((Candidate(*item) for item in scores.items()), key=lambda found: -found.score)
+
+
+def _shortlists(probe: Probe, gallery: Searchable, top_k: int) -> Iterator[list[int]]:
+    outputs = gallery.outputs(probe.template.hidden[None])
+    yield _best(outputs[0], _FIRST_SHORTLIST)
+    size = max(_SECOND_SHORTLIST, top_k)
+    if outputs.size > size:
+        outputs = np.vstack([outputs, gallery.outputs(probe.reframed)])
+        outputs -= outputs.mean(axis=1, keepdims=True)
+    yield _best(outputs.max(axis=0, initial=-np.inf), size)
+
+
+def _best(outputs: Floats, count: int) -> list[int]:
+    chosen = np.argpartition(-outputs, count)[:count] if len(outputs) > count else np.arange(len(outputs))
+    return chosen[np.argsort(-outputs[chosen])].tolist()
+
+
+def _most_promising(scorer: Scorer, gallery: Searchable, users: list[int], top_k: int) -> list[int]:
+    if not users:
+        return []
+    promise = scorer.promise([gallery.lines(user) for user in users])
+    order = np.argsort(-promise)
+    rivals = [index for index in order[top_k : top_k + 2] if promise[index] >= _CLOSE_RIVAL * promise.max()]
+    return [users[index] for index in (*order[:top_k], *rivals)]

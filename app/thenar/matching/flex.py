@@ -1,0 +1,82 @@
+"""The fine alignment of two line maps: the smooth stretch by which skin follows a flexing hand."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from thenar.arrays import Floats
+from thenar.features.line_code import MAP_SIZE
+
+_CELLS = 10  # a side of the grid of cells that each propose a slip
+_ROUNDS = ((2, 20.0), (1, 15.0), (1, 8.0))  # the longest slip in pixels, and how firmly the best one is preferred
+_POOLING = 1.1  # cells; one cell alone is too small to find its slip
+_SLIP_COST = 0.01  # correlation that a slip must gain for each squared pixel
+# A suppler field would fit strangers too.
+_BEND_LENGTH = 0.35  # share of the map over which the field can bend
+_STIFFNESS = 4.0
+
+_CENTRE = (MAP_SIZE - 1) / 2
+
+
+class Skin:
+    """A probe's line map, which can be laid over samples."""
+
+    def __init__(self, probe: Floats) -> None:
+        # Linear look-ups in a cubic enlargement keep the finest lines, at a fraction of the cost of cubic ones.
+        self._doubled = cv2.resize(probe, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+
+    def posed(self, pose: Floats) -> Floats:
+        """The map as seen from a sample at this pose."""
+        return self._at(_positions(pose))
+
+    def fitted(self, sample: Floats, pose: Floats) -> Floats:
+        """The map, posed and then stretched to fit the sample."""
+        positions = _positions(pose)
+        for reach, firmness in _ROUNDS:
+            slips = _smoother() @ _slips(sample, self._at(positions), reach, firmness) @ pose[:, :2].T
+            positions += cv2.resize(slips.reshape(_CELLS, _CELLS, 2), (MAP_SIZE, MAP_SIZE))
+        return self._at(positions)
+
+    def _at(self, positions: Floats) -> Floats:
+        x, y = cv2.split(2 * positions + 0.5)
+        return np.asarray(cv2.remap(self._doubled, x, y, cv2.INTER_LINEAR))
+
+
+def _positions(pose: Floats) -> Floats:
+    return np.asarray(cv2.transform(_grid(MAP_SIZE), pose)) + _CENTRE
+
+
+def _slips(sample: Floats, probe: Floats, reach: int, firmness: float) -> Floats:
+    """Each cell's slip [cells, 2]: a mean of the whole-pixel slips, weighted towards those that fit."""
+    offsets = _grid(2 * reach + 1).reshape(-1, 2)
+    padded = cv2.copyMakeBorder(probe, reach, reach, reach, reach, cv2.BORDER_CONSTANT)
+    products = (sliding_window_view(padded, sample.shape) * sample).reshape(-1, *sample.shape)
+    fits = (_pooler() @ products @ _pooler().T).reshape(len(offsets), -1).T - _SLIP_COST * (offsets**2).sum(axis=1)
+    weights = np.exp(firmness * (fits - fits.max(axis=1, keepdims=True)))
+    return weights @ offsets / weights.sum(axis=1, keepdims=True)
+
+
+@cache
+def _grid(size: int) -> Floats:
+    """[size, size, 2]: each point's x and y, measured from the centre."""
+    axis = np.arange(size, dtype=np.float32) - (size - 1) / 2
+    return np.dstack(np.meshgrid(axis, axis))
+
+
+@cache
+def _pooler() -> Floats:
+    """[cells, pixels]: the weighted mean around each cell, along one axis."""
+    distances = _grid(MAP_SIZE)[0, :, 0] * _CELLS / MAP_SIZE - _grid(_CELLS)[0, :, :1]
+    weights = np.exp(-((distances / _POOLING) ** 2) / 2)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+@cache
+def _smoother() -> Floats:
+    """[cells, cells]: Gaussian-process regression of the slips on a shift, a linear stretch and a gentle bend."""
+    points = _grid(_CELLS).reshape(-1, 2) / _CELLS
+    bend = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / (2 * _BEND_LENGTH**2))
+    prior = 0.5 + 2 * points @ points.T + bend
+    return np.linalg.solve(prior + _STIFFNESS * np.eye(len(points)), prior).astype(np.float32)

@@ -1,0 +1,99 @@
+"""The rough alignment of two line maps: the shift, turn and zoom under which they fit best.
+
+A sample's core is cut into blocks, and each block is correlated with the probe at every shift. A pose predicts one
+shift for each block, so its fit is a sum of looked-up values, and thousands of poses cost one sparse product. This
+runs at half the map's resolution, and is quick enough to sift a shortlist.
+"""
+
+from functools import cache
+from itertools import product
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from thenar.arrays import Floats
+from thenar.features.line_code import MAP_MARGIN, MAP_SIZE
+
+# Lengths are in pixels of the halved map, whose core is 32 wide.
+_SIZE, _MARGIN = MAP_SIZE // 2, MAP_MARGIN // 2
+_BLOCKS, _BLOCK = 4, 8
+_REACH = 8  # the longest shift: a quarter of the palm
+_SPAN = 2 * _REACH + 1
+_WIDEST_TURN, _TURN_STEP = np.radians(19), np.radians(5)  # a step moves the outer blocks by one pixel
+_WIDEST_ZOOM, _ZOOM_STEP = 0.245, 0.08  # logarithms
+_BATCH = 24  # samples whose correlations stay in the processor's cache
+
+
+class PoseFinder:
+    """Finds the pose of one probe against any number of samples."""
+
+    def __init__(self, probe: Floats) -> None:
+        padded = np.pad(_halved(probe[None])[0], _REACH - _MARGIN)
+        shifted = sliding_window_view(padded, (_SPAN, _SPAN))
+        self._shifted = _by_block(shifted).reshape(_BLOCKS**2, _BLOCK**2, _SPAN**2).swapaxes(1, 2)
+
+    def find(self, samples: Floats) -> tuple[Floats, Floats]:
+        """For maps [n, size, size]: how well each fits [n], and at which pose [n, 2, 3].
+
+        A pose takes a sample's pixels to the probe's, both measured from the centre of the map.
+        """
+        poses, sums = _poses()
+        best = []
+        for start in range(0, len(samples), _BATCH):
+            fits = sums @ self._block_fits(samples[start : start + _BATCH])
+            fits = np.ascontiguousarray(fits.T)
+            best.append((fits.max(axis=1), fits.argmax(axis=1)))
+        fit, pose = map(np.concatenate, zip(*best, strict=True))
+        return fit, poses[pose]
+
+    def _block_fits(self, samples: Floats) -> Floats:
+        """[blocks * shifts, n]: each block's squared correlation at each shift, in units of its own chance level."""
+        cores = _halved(samples)[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN].transpose(1, 2, 0)
+        correlations = self._shifted @ _by_block(cores)
+        chance = np.einsum("bsn,bsn->bn", correlations, correlations) / _SPAN**2
+        np.maximum(correlations, 0, out=correlations)
+        correlations *= correlations
+        correlations /= chance[:, None] + 0.05 * chance.mean(axis=0) + 1e-9
+        return correlations.reshape(-1, len(samples))
+
+
+def _halved(maps: Floats) -> Floats:
+    return _halving() @ maps @ _halving().T
+
+
+@cache
+def _halving() -> Floats:
+    """The matrix that smooths and halves one axis."""
+    smoothed = cv2.GaussianBlur(np.eye(MAP_SIZE, dtype=np.float32), (5, 1), 0.7)
+    return np.asarray(smoothed[::2] + smoothed[1::2], np.float32) / 2
+
+
+def _by_block(core: Floats) -> Floats:
+    """Regroup [rows, columns, ...] as [blocks, pixels of a block, ...]."""
+    rest = core.shape[2:]
+    blocks = core.reshape(_BLOCKS, _BLOCK, _BLOCKS, _BLOCK, *rest).swapaxes(1, 2)
+    return np.ascontiguousarray(blocks).reshape(_BLOCKS**2, _BLOCK**2, *rest)
+
+
+@cache
+def _poses() -> tuple[Floats, sparse.csr_array]:
+    """Every pose tried [poses, 2, 3], and the matrix that sums the blocks' fits for each."""
+    steps, shifts = np.arange(-3, 4), np.arange(-_REACH, _REACH + 1)
+    grid = np.array(list(product(steps * _TURN_STEP, steps * _ZOOM_STEP, shifts, shifts)))
+    # A palm is seldom far off in every way at once, so the corners of the grid are left out.
+    likely = np.linalg.norm(grid / [_WIDEST_TURN, _WIDEST_ZOOM, _REACH + 1.3, _REACH + 1.3], axis=1) <= 1
+    turn, zoom, x, y = grid[likely].T
+    spin = np.exp(zoom + 1j * turn)
+
+    middles = (np.arange(_BLOCKS) - (_BLOCKS - 1) / 2) * _BLOCK
+    centres = (middles + 1j * middles[:, None]).ravel()
+    moves = np.rint((spin[:, None] - 1) * centres + (x + 1j * y)[:, None])
+    pose, block = np.nonzero(np.maximum(abs(moves.real), abs(moves.imag)) <= _REACH)
+    shift = (moves.imag + _REACH) * _SPAN + moves.real + _REACH
+    entries = (np.ones(len(pose), np.float32), (pose, block * _SPAN**2 + shift[pose, block].astype(int)))
+    sums = sparse.csr_array(entries, shape=(len(spin), _BLOCKS**2 * _SPAN**2))
+
+    poses = np.stack([spin.real, -spin.imag, 2 * x, spin.imag, spin.real, 2 * y], axis=1)
+    return poses.reshape(-1, 2, 3).astype(np.float32), sums
