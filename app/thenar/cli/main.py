@@ -1,0 +1,72 @@
+"""The list of commands, and the one place where a failure becomes a line and an exit code."""
+
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+from typer import Exit, Option, Typer
+
+from thenar.cli import demo, importing, lab, manage, operate, palms
+from thenar.cli.output import ERROR, complain, say
+from thenar.errors import ThenarError
+
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [operate.serve, demo.demo, demo.draw],
+    "Use a running service": [
+        palms.enroll,
+        palms.identify,
+        palms.verify,
+        palms.compare,
+        palms.inspect,
+        importing.import_,
+    ],
+    "Manage a running service": [manage.users, manage.delete, manage.create_gallery, manage.create_key],
+    "Look after the database": [operate.export, operate.restore, operate.rotate_secret],
+    "Measure and train": [lab.evaluate, lab.train],
+}
+
+app = Typer(no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"thenar {version('thenar')}")
+        raise Exit
+
+
+@app.callback(epilog="Exit codes: 0 done or match, 1 no match, 2 error.")
+def thenar(
+    _: Annotated[bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Thenar recognises people by their palms.
+
+    Commands that talk to a running service take its address from THENAR_URL and their key from THENAR_KEY.
+    """
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="thenar")
+    except ThenarError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(ThenarError("system_error", f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+    except UnicodeEncodeError as error:
+        _fail(ThenarError("bad_usage", f"{error.object} is not Unicode text."))
+    except Exception:
+        traceback.print_exc()
+        sys.exit(ERROR)  # Python's own 1 would read as "no match"
+
+
+def _fail(error: ThenarError) -> NoReturn:
+    if "--json" in sys.argv:
+        say(json.dumps({"code": error.code, "detail": error.detail, **error.facts}, default=str))
+    complain(f"thenar: {error.detail} ({error.code})")
+    sys.exit(ERROR)

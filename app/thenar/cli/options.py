@@ -1,0 +1,27 @@
+"""Options shared by the commands that talk to a running service."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from thenar.client import DEFAULT_URL
+
+UrlOption = Annotated[
+    str | None, Option("--url", metavar="URL", envvar="THENAR_URL", show_default=DEFAULT_URL, help="The service.")
+]
+GalleryOption = Annotated[
+    str | None,
+    Option("--gallery", metavar="NAME", show_default="the key's own, or default", help="The gallery to work in."),
+]
+JsonOption = Annotated[bool, Option("--json", help="Print the answer, or the error, as JSON.")]
+ThresholdOption = Annotated[
+    float | None,
+    Option(metavar="SCORE", help="The least score that is a match. A stranger reaches 0.6 once in a million tries."),
+]
+CaptureOption = Annotated[
+    Literal["hand", "roi"] | None, Option(help="Pictures of whole hands, or palms that are already cropped.")
+]
+BandsOption = Annotated[
+    list[str] | None,
+    Option("--band", metavar="NAME", help="For a gallery with bands: once for each, in the order of the files."),
+]

@@ -1,0 +1,64 @@
+// The API reference, drawn from the service's own OpenAPI description.
+
+import { byId, element, guarded } from "./dom.js";
+import { bodyOf, curlFor, fieldsOf, operationsOf, resolved, typeOf } from "./openapi.js";
+
+/** Descriptions are Markdown, of which they use paragraphs and `code`. */
+const inline = (text = "") => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+const prose = (text = "") => text.split(/\n\s*\n/).map((paragraph) => element("p", {}, inline(paragraph)));
+
+const anchorOf = ({ method, path }) => `${method}${path}`.toLowerCase().replace(/\W+/g, "-").replace(/-$/, "");
+const signature = ({ method, path }) => [element("span", { className: `method ${method}` }, method), " ", path];
+const sample = (text) => element("pre", { tabIndex: 0 }, text);
+
+function fieldList(title, fields, { markRequired = true } = {}) {
+  const entry = ({ name, schema, description, required }) => {
+    const notes = [typeOf(schema), markRequired && required && "required"];
+    if (schema.default !== undefined && schema.default !== null) notes.push(`default ${JSON.stringify(schema.default)}`);
+    const term = element("dt", {}, element("code", {}, name), " ", element("small", {}, notes.filter(Boolean).join(" · ")));
+    return [term, element("dd", {}, inline(description))];
+  };
+  return fields.length ? [element("h4", {}, title), element("dl", {}, fields.flatMap(entry))] : [];
+}
+
+function refusalList(responses) {
+  const entry = ([status, { description }]) => [element("dt", {}, status), element("dd", {}, inline(description))];
+  const list = element("dl", { className: "refusals" }, responses.flatMap(entry));
+  return responses.length > 0 && element("details", {}, element("summary", {}, "Refusals"), list);
+}
+
+function route(operation) {
+  const [[status, success], ...refusals] = Object.entries(operation.responses);
+  const request = bodyOf(operation.requestBody);
+  const answer = bodyOf(success);
+  const facts = element(
+    "div",
+    {},
+    prose(operation.description),
+    fieldList("Parameters", operation.parameters ?? []),
+    fieldList(`Body, ${request.type}`, fieldsOf(request.schema)),
+    fieldList(`Answer, ${status}`, fieldsOf(answer.schema), { markRequired: false }),
+    refusalList(refusals),
+  );
+  const shown = typeof answer.example === "object" ? JSON.stringify(answer.example, null, 2) : answer.example;
+  const compact = shown?.replace(/\[[\d\s.,-]+\]/g, (numbers) => numbers.replace(/\s+/g, "").replaceAll(",", ", "));
+  const samples = element("div", {}, sample(curlFor(operation, location.href)), sample(`HTTP ${status}\n${compact ?? ""}`));
+  const heading = element("h3", {}, element("code", {}, signature(operation)), element("span", {}, operation.summary));
+  return element("article", { id: anchorOf(operation), className: "card" }, heading, facts, samples);
+}
+
+async function draw() {
+  const description = resolved(await (await fetch("openapi.json")).json());
+  const operations = operationsOf(description);
+  const tagOf = ({ tags }) => tags?.[0] ?? "Other";
+  byId("introduction").append(...prose(description.info.description));
+  for (const tag of new Set(operations.map(tagOf))) {
+    const tagged = operations.filter((operation) => tagOf(operation) === tag);
+    const link = (operation) => element("a", { href: `#${anchorOf(operation)}` }, signature(operation));
+    byId("contents").append(element("h4", {}, tag), ...tagged.map(link));
+    byId("routes").append(element("h2", {}, tag), ...tagged.map(route));
+  }
+  if (location.hash) byId(location.hash.slice(1))?.scrollIntoView();
+}
+
+await guarded(draw)();

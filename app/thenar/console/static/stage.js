@@ -1,0 +1,80 @@
+// The picture area: the live view or a chosen file, the palm's outline, and one line of advice.
+
+import { Camera } from "./camera.js";
+import { byId, setText } from "./dom.js";
+
+const LOOK_EVERY_MS = { hand: 200, empty: 400, trouble: 2000 };
+
+const stage = byId("stage");
+const camera = new Camera(byId("video"));
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+let watching = null;
+
+export const isLive = () => camera.isOpen;
+
+export function advise(text, tone = "") {
+  setText(byId("advice"), text);
+  stage.dataset.tone = tone;
+}
+
+export function outline({ roi, size } = {}) {
+  if (size) byId("overlay").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
+  byId("outline").setAttribute("points", roi?.join(" ") ?? "");
+}
+
+function show(mode, { mirrored = false } = {}) {
+  watching = null;
+  stage.dataset.mode = mode;
+  stage.classList.toggle("mirrored", mirrored);
+  byId("camera-off").hidden = mode !== "live";
+  byId("camera-on").hidden = mode === "live";
+  byId("camera-switch").hidden = true;
+  byId("camera-problem").textContent = "";
+  URL.revokeObjectURL(byId("still").src);
+  outline();
+  advise("");
+}
+
+export function showNothing(reason = "") {
+  camera.close();
+  show("idle");
+  byId("camera-problem").textContent = reason;
+}
+
+export function showFile(file) {
+  camera.close();
+  show("still");
+  byId("still").src = URL.createObjectURL(file);
+}
+
+/** Open the camera and hand its frames to `look`, one at a time. `look` resolves to whether it saw a hand. */
+export async function showCamera(look, { next = false } = {}) {
+  try {
+    await camera.open(next && (await camera.nextDevice()));
+  } catch (error) {
+    return showNothing(error.name === "AbortError" ? "" : error.message);
+  }
+  if (!camera.isOpen) return;
+  show("live", { mirrored: camera.facesUser });
+  watch(look);
+  byId("camera-switch").hidden = (await camera.devices()).length < 2;
+}
+
+async function watch(look) {
+  const turn = (watching = Symbol());
+  while (watching === turn) {
+    if (!camera.isOpen) return showNothing("The camera was disconnected.");
+    const started = performance.now();
+    let interval = LOOK_EVERY_MS.empty;
+    try {
+      const frame = !document.hidden && (await camera.frame());
+      if (frame && (await look(frame))) interval = LOOK_EVERY_MS.hand;
+    } catch (error) {
+      if (watching !== turn) return;
+      outline();
+      advise(error.message, "warn");
+      interval = LOOK_EVERY_MS.trouble;
+    }
+    await pause(started + interval - performance.now());
+  }
+}

@@ -1,0 +1,26 @@
+"""Take the manual's screenshot again: python -m tests.console.screenshot"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.console.browser import chromium, film, press, sign_in
+from tests.users import photo
+from thenar.cli.demo import throw_away_service
+from thenar.client import Client
+from thenar.lab.drawn_hand import draw_hand
+
+IDENTITY = 0
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder, throw_away_service() as (url, key), Client(url, key) as client:
+        client.enroll("alice", *(photo(IDENTITY, shot) for shot in range(3)))
+        feed = Path(folder, "feed.y4m")
+        film(feed, draw_hand(IDENTITY, shot=3))
+        with chromium(feed) as browser:
+            page = browser.new_page(viewport={"width": 1200, "height": 770}, permissions=["camera"])
+            page.goto(url)
+            sign_in(page, key)
+            press(page, "Start camera")
+            page.locator(".verdict.good").wait_for()
+            page.mouse.move(0, 0)
+            page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.png")
