@@ -31,7 +31,9 @@ class PoseFinder:
 
     def __init__(self, probe: Floats) -> None:
         padded = np.pad(_halved(probe[None])[0], _REACH - _MARGIN)
-        shifted = sliding_window_view(padded, (_SPAN, _SPAN))
+        # Copying the sideways shifts first puts each window in one run of memory, which is far quicker to copy.
+        sideways = np.ascontiguousarray(sliding_window_view(padded, _SPAN, axis=1).swapaxes(0, 1))
+        shifted = sliding_window_view(sideways, _SPAN, axis=1).transpose(1, 0, 3, 2)
         self._shifted = _by_block(shifted).reshape(_BLOCKS**2, _BLOCK**2, _SPAN**2).swapaxes(1, 2)
 
     def find(self, samples: Floats) -> tuple[Floats, Floats]:
