@@ -1,0 +1,35 @@
+"""Which pixels of a crop are skin. A hand's outline looks alike for everyone, and must not count as evidence."""
+
+import cv2
+import numpy as np
+
+from thenar.arrays import Mask, Pixels
+
+_SIZE = 80
+_DARKEST = 0.48  # of the palm's brightness; shaded skin stays above it
+_BRIGHTEST = 2.2
+_HUE = 0.2  # radians between a pixel's colour and the palm's
+_WHITE = 248
+_FLOOR = 4  # added to every level, so that noise in the dark has no colour
+_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+
+
+def unlike(pixels: Pixels, sample: Pixels) -> Mask:
+    """Pixels whose brightness or colour sets them apart from a sample of skin."""
+    colours = np.atleast_3d(pixels).astype(np.float32) + _FLOOR
+    skin = np.median(sample[::2, ::2].reshape(-1, colours.shape[2]), axis=0).astype(np.float32) + _FLOOR
+    along = colours @ skin / (skin @ skin)
+    apart = (along < _DARKEST) | (along > _BRIGHTEST)
+    if pixels.ndim == 3:
+        apart |= along**2 * (skin @ skin) < np.einsum("yxc,yxc->yx", colours, colours) * np.cos(_HUE) ** 2
+        apart |= cv2.inRange(pixels, (_WHITE,) * 3, (255,) * 3) > 0
+    return apart
+
+
+def background(crop: Pixels) -> Mask:
+    """Patches of a grey or RGB crop that are unlike skin, wider than a crease, and reach in from its edge."""
+    small = np.asarray(cv2.resize(crop, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA), np.uint8)
+    patches = cv2.morphologyEx(unlike(small, small[20:60, 20:60]).astype(np.uint8), cv2.MORPH_OPEN, _DISC)
+    _, regions = cv2.connectedComponents(np.pad(patches, 1, constant_values=1))
+    outside = cv2.dilate((regions[1:-1, 1:-1] == regions[0, 0]).astype(np.uint8), _DISC)
+    return cv2.resize(outside, crop.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
