@@ -5,14 +5,17 @@ same random numbers in later versions.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from thenar.arrays import Codes, Floats
+from thenar.arrays import Floats
+
+Weights = NDArray[np.int8]
 
 WEIGHT_UNIT = 24  # a stored weight of this size stands for one standard deviation
 GAIN = 0.1  # small enough that the sigmoid adds little noise, and that the paper's range of lambda fits
 
 
-def random_weights(code_size: int, nodes: int) -> Codes:
+def random_weights(code_size: int, nodes: int) -> Weights:
     """[1 + code_size, nodes], the biases first. The rows are made orthogonal, so that no direction is favoured."""
     normal = np.random.default_rng(0).standard_normal((1 + code_size, nodes))
     left, _, right = np.linalg.svd(normal, full_matrices=False)
@@ -21,12 +24,12 @@ def random_weights(code_size: int, nodes: int) -> Codes:
 
 
 class HiddenLayer:
-    def __init__(self, weights: Codes) -> None:
+    def __init__(self, weights: Weights) -> None:
         scaled = weights * np.float32(GAIN / WEIGHT_UNIT)
         self.biases, self.weights = scaled[0], scaled[1:]
 
     def __call__(self, codes: Floats) -> Floats:
-        """[n, bands, code size] to [n, nodes]. The bands' codes are joined, and each has an equal share in the whole."""
+        """[n, bands, code size] to [n, nodes]. The bands' codes are joined, each with an equal share."""
         count, bands, size = codes.shape
         units = codes / np.maximum(np.linalg.norm(codes, axis=-1, keepdims=True), 1e-12) / bands**0.5
         sums = (units.reshape(-1, size) @ self.weights[:size]).reshape(count, bands, -1)

@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from thenar.arrays import Codes, Floats
+from thenar.arrays import Floats
 from thenar.errors import ThenarError
 from thenar.features.attallah import HaarHogBsif
 from thenar.features.encoder import Encoder, read_encoder
 from thenar.features.gumaei import HOG_VALUES, SGF_VALUES, hog_sgf
-from thenar.features.hidden_layer import HiddenLayer
+from thenar.features.hidden_layer import HiddenLayer, Weights
 from thenar.resources import MODELS
 
 MethodName = Literal["hog-sgf", "haar-hog-bsif"]
@@ -35,7 +35,7 @@ HIDDEN_LAYER_FILE = "hidden_layer.npy"
 class Method:
     """A descriptor, the encoder that shortens it and the hidden layer. Safe to share between threads."""
 
-    def __init__(self, name: MethodName, describe: Descriptor, encoder: Encoder, weights: Codes) -> None:
+    def __init__(self, name: MethodName, describe: Descriptor, encoder: Encoder, weights: Weights) -> None:
         self.describe, self.encoder = describe, encoder
         self._layer = HiddenLayer(weights)
         # The encoder is fitted to its descriptor, so its hash also changes with the BSIF filters.

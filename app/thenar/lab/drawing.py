@@ -33,7 +33,7 @@ def draw_palm(identity: int, shot: int = 0, size: int = 128) -> Pixels:
     random = np.random.default_rng([1, identity, shot])
     skin = _skin(identity, size)
     places = _pose(random, size)
-    depth = cv2.remap(skin, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    depth = cv2.remap(skin, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     light = random.uniform(135, 185) * (1 + 0.05 * _field(random, 3, size))
     contrast, grain = random.uniform(0.85, 1.15), random.uniform(1, 2)
     picture = light * np.exp(-contrast * depth) + grain * random.standard_normal((size, size), np.float32)

@@ -1,0 +1,77 @@
+"""Which images are enrolled and which are probes. Refused images keep their place, so that they count as failures."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from thenar.errors import ThenarError
+from thenar.lab.dataset import Sample
+
+USUAL_ENROLMENT = 3
+
+
+class Division(NamedTuple):
+    """One palm's samples, as positions in the data set."""
+
+    enrolled: list[int]
+    probes: list[int]
+
+
+@dataclass(frozen=True)
+class Split:
+    kind: str  # visits, first or random
+    count: int | None  # images enrolled for each palm; None for the whole first visit
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not re.fullmatch(r"visits|(visits|first|random):[1-9][0-9]{0,5}", text):
+            raise ThenarError("bad_option", f"--split takes visits, visits:N, first:N or random:N, not {text!r}.")
+        kind, _, count = text.partition(":")
+        return cls(kind, int(count) if count else None)
+
+    @classmethod
+    def usual(cls, samples: Sequence[Sample]) -> Self:
+        """Three images, or fewer where palms have few; across visits where the names show two."""
+        palms = _by_palm(samples)
+        if {_visit(sample) for sample in samples} == {1, 2}:
+            return cls("visits", USUAL_ENROLMENT)
+        typical = statistics.median_high([len(images) for images in palms] or [0])
+        return cls("first", max(min(USUAL_ENROLMENT, typical - 1), 1))
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.count}" if self.count else self.kind
+
+    def divide(self, samples: Sequence[Sample], random: np.random.Generator) -> list[Division]:
+        return [self._divide(images, samples, random) for images in _by_palm(samples)]
+
+    def _divide(self, images: list[int], samples: Sequence[Sample], random: np.random.Generator) -> Division:
+        if self.kind != "visits":
+            order = random.permutation(images).tolist() if self.kind == "random" else images
+            return Division(order[: self.count], order[self.count :])
+        visits = {image: _visit(samples[image]) for image in images}
+        for image, visit in visits.items():
+            if not visit:
+                name = f"{samples[image].owner}/{samples[image].name}"
+                raise ThenarError(
+                    "bad_split",
+                    f"--split visits needs names that begin with the visit, as 1_01.jpg does; {name} does not.",
+                )
+        first = [image for image in images if visits[image] == 1]
+        return Division(first[: self.count], [image for image in images if visits[image] > 1])
+
+
+def _visit(sample: Sample) -> int:
+    """From 1, or 0 where the name gives none."""
+    number = re.match(r"([0-9]+)_", sample.name)
+    return int(number[1]) if number else 0
+
+
+def _by_palm(samples: Sequence[Sample]) -> list[list[int]]:
+    palms: dict[str, list[int]] = {}
+    for position, sample in enumerate(samples):
+        palms.setdefault(sample.owner, []).append(position)
+    return list(palms.values())
