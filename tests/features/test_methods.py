@@ -1,0 +1,81 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.palms import real_set
+from thenar.errors import ThenarError
+from thenar.features.hidden_layer import HiddenLayer, random_weights
+from thenar.features.methods import HIDDEN_NODES, MAX_BANDS, PCA_FILE, REGULARISATION, load_method
+from thenar.imaging.acquisition import acquire
+from thenar.imaging.crop import CORE
+from thenar.lab.drawing import draw_palm
+from thenar.matching import relm
+from thenar.resources import MODELS
+
+
+@pytest.fixture(params=["hog-sgf", "haar-hog-bsif"])
+def method(request):
+    return load_method(request.param)
+
+
+def squares(identities, shot=0):
+    return np.array([[draw_palm(identity, shot)] for identity in identities], np.float32)
+
+
+def test_a_second_shot_is_told_from_forty_other_palms(method):
+    classifier = relm.fit(method.hidden(squares(range(40))), range(40), REGULARISATION)
+    assert classifier.outputs(method.hidden(squares(range(40), shot=1))).argmax(axis=1).tolist() == list(range(40))
+
+
+def test_real_palms_are_recognised_on_their_second_visit(method):
+    palms = real_set("tongji")
+
+    def hidden(visit):
+        files = [(user, file) for user, palm in enumerate(palms) for file in palm if file.name.startswith(visit)]
+        crops = np.stack([acquire([file.read_bytes()], "roi").crop for _, file in files])
+        return method.hidden(crops[CORE].astype(np.float32)), [user for user, _ in files]
+
+    probes, truth = hidden("2_")
+    named = relm.fit(*hidden("1_"), REGULARISATION).outputs(probes).argmax(axis=1)
+    assert np.mean(named == truth) >= 0.98
+
+
+def test_batches_and_threads_give_what_single_calls_give(method):
+    batch = squares(range(6))
+    with ThreadPoolExecutor(3) as pool:
+        singly = np.concatenate(list(pool.map(method.hidden, batch[:, None])))
+    assert singly.shape == (6, HIDDEN_NODES)
+    assert singly.dtype == np.float32
+    assert method.hidden(batch) == pytest.approx(singly, abs=1e-5)
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_blank_square_gives_finite_values(method, level):
+    assert np.isfinite(method.hidden(np.full((1, 1, 128, 128), level, np.float32))).all()
+
+
+@pytest.mark.parametrize("bands", range(2, MAX_BANDS + 1))
+def test_every_band_counts_alike_and_in_its_own_place(bands):
+    method, capture = load_method("hog-sgf"), squares(range(bands)).swapaxes(0, 1)
+    changed = np.repeat(capture, bands, axis=0)
+    changed[range(bands), range(bands)] = draw_palm(99)
+    moves = np.linalg.norm(method.hidden(changed) - method.hidden(capture), axis=1)
+    assert moves.min() > 0.7 * moves.max()
+    assert np.linalg.norm(method.hidden(capture[:, ::-1]) - method.hidden(capture)) > moves.max()
+
+
+def test_the_hidden_layer_is_equation_8_on_the_joined_code():
+    layer = HiddenLayer(random_weights(5, 12))
+    codes = np.random.default_rng(0).standard_normal((3, 2, 5), np.float32)
+    joined = (codes / np.linalg.norm(codes, axis=-1, keepdims=True)).reshape(3, 10) / 2**0.5
+    weights = np.vstack([layer.weights, np.roll(layer.weights, 1, axis=1)])
+    assert layer(codes) == pytest.approx(1 / (1 + np.exp(-(joined @ weights + layer.biases))), abs=1e-6)
+
+
+def test_a_file_that_is_no_encoder_for_hog_sgf_is_named(tmp_path):
+    (tmp_path / "notes.onnx").write_text("not a graph")
+    for path in (tmp_path / "missing.onnx", tmp_path / "notes.onnx", MODELS / PCA_FILE):
+        with pytest.raises(ThenarError, match=path.name) as refusal:
+            load_method("hog-sgf", path)
+        assert refusal.value.code == "bad_encoder"

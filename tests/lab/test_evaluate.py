@@ -1,0 +1,230 @@
+"""`thenar evaluate` and `thenar train` on folders of drawn palms."""
+
+import json
+import os
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from tests.palms import drawn, png
+from thenar.cli import lab
+from thenar.errors import ThenarError
+from thenar.features.methods import load_method
+from thenar.lab.drawing import draw_palm
+from thenar.lab.variants import Variant
+
+NAMES = ("1_01.png", "1_02.png", "2_01.png", "2_02.png")
+
+
+def add_palm(folder, identity, names=NAMES, first_shot=0):
+    folder.mkdir(parents=True)
+    for shot, name in enumerate(names, first_shot):
+        (folder / name).write_bytes(drawn(identity, shot))
+
+
+@pytest.fixture
+def palms(tmp_path):
+    for identity in range(5):
+        add_palm(tmp_path / "palms" / f"p{identity}", identity)
+    return tmp_path / "palms"
+
+
+@pytest.fixture
+def evaluate(capsys):
+    def run(folder, **options):
+        lab.evaluate(folder, **{"capture": "roi", "as_json": True, "strangers": 5, **options})
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def counts(rate):
+    return rate["count"], rate["total"]
+
+
+class Page(HTMLParser):
+    def __init__(self, file):
+        super().__init__()
+        self.tags, self.sources, self.text = [], [], ""
+        self.feed(file.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_command_prints_one_object_and_exits_with_2_on_a_bad_folder(palms):
+    def run(folder):
+        command = [
+            sys.executable,
+            "-m",
+            "thenar",
+            "evaluate",
+            folder,
+            "--capture",
+            "roi",
+            "--classifier-only",
+            "--json",
+        ]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    good, bad = run(palms), run(palms / "p0")
+    figures = json.loads(good.stdout)
+    assert (good.returncode, figures["rank1"], figures["eer"], figures["open_set"]) == (0, 1, 0, None)
+    assert (bad.returncode, len(bad.stderr.splitlines())) == (2, 1)
+
+
+@pytest.mark.parametrize("method", ["hog-sgf", "haar-hog-bsif"])
+def test_the_whole_service_on_clean_palms(palms, evaluate, method):
+    figures = evaluate(palms, method=method)
+    assert (figures["rank1"], figures["eer"], figures["split"], figures["same_palm"]) == (1, 0, "visits:3", [])
+    assert [counts(figures["open_set"][rate]) for rate in ("fnir", "fpir")] == [(0, 10), (0, 5)]
+    assert (figures["genuine_scores"], figures["impostor_scores"]) == (10, 40)
+    assert min(figures["milliseconds"].values()) > 0
+
+
+@pytest.mark.parametrize("classifier_only", [True, False])
+def test_failures_count_as_misses(palms, evaluate, classifier_only):
+    (palms / "p0" / "2_01.png").write_bytes(drawn(0)[:500])
+    (palms / "p1" / "1_01.png").write_bytes(b"")
+    (palms / "p1" / "1_02.png").write_bytes(png(np.full((128, 128), 120, np.uint8)))
+    (palms / "p2" / "1_01.png").write_text("not a picture")
+    figures = evaluate(palms, classifier_only=classifier_only)
+    assert figures["rank1"] == 0.7
+    assert counts(figures["failure_to_acquire"]) == (4, 20)
+    assert counts(figures["failure_to_enrol"]) == (1, 5)
+    assert classifier_only or counts(figures["open_set"]["fnir"]) == (3, 10)
+
+
+def test_a_misfiled_probe_is_taken_for_its_true_palm(palms, evaluate):
+    (palms / "p0" / "2_01.png").write_bytes(drawn(1, 9))
+    figures = evaluate(palms)
+    assert figures["rank1"] == 0.9
+    assert [counts(figures["open_set"][rate]) for rate in ("fnir", "mistaken")] == [(1, 10), (1, 10)]
+
+
+def test_strays_and_copies_are_counted_and_change_no_figure(palms, evaluate):
+    clean = evaluate(palms, classifier_only=True)
+    (palms / "labels.csv").write_text("p0,Ann")
+    (palms / "p0" / "0 notes.txt").write_text("left hand")
+    (palms / "p0" / "Thumbs.db").write_bytes(b"\0")
+    (palms / "p1" / "2_03.png").write_bytes(drawn(1, 0))
+    (palms / "empty").mkdir()
+    figures = evaluate(palms, classifier_only=True)
+    assert dict(figures["skipped"]) == {
+        "labels.csv": "in no palm's folder",
+        "empty": "empty folder",
+        "p0/0 notes.txt": "not an image",
+        "p1/2_03.png": "copy of another image",
+    }
+    assert figures | {"skipped": [], "milliseconds": clean["milliseconds"]} == clean
+
+
+def test_a_palm_with_one_image_is_enrolled_and_counted(palms, evaluate):
+    add_palm(palms / "single", 7, NAMES[:1])
+    figures = evaluate(palms, classifier_only=True)
+    assert (figures["palms"], figures["palms_without_probes"], figures["impostor_pairs"]) == (6, 1, 50)
+
+
+@pytest.mark.parametrize(
+    ("identities", "names", "options", "message"),
+    [
+        (0, NAMES, {}, "holds no folders"),
+        (1, NAMES, {}, "at least two palms"),
+        (3, NAMES[:1], {}, "Nothing is left to probe with"),
+        (3, NAMES[:2], {"split": "visits"}, "second visit"),
+        (3, NAMES, {"split": "first:4"}, "Nothing is left to probe with"),
+        (2, NAMES[1:3], {"capture": "hand"}, "--capture"),
+        (3, NAMES, {"repeats": 2}, "--repeats needs"),
+        (3, NAMES, {"regularisation": 0}, "--lambda"),
+        (3, NAMES, {"bands": ["red"]}, "red is not a folder"),
+        (3, NAMES, {"bsif_size": 9}, "need --method haar-hog-bsif"),
+        (3, NAMES, {"method": "haar-hog-bsif", "no_sgf": True}, "need --method hog-sgf"),
+        (3, NAMES, {"method": "haar-hog-bsif", "bsif_size": 3}, "at most 8 bits"),
+    ],
+)
+def test_what_cannot_be_measured_is_explained(tmp_path, evaluate, identities, names, options, message):
+    for identity in range(identities):
+        add_palm(tmp_path / f"p{identity}", identity, names)
+    with pytest.raises(ThenarError, match=message):
+        evaluate(tmp_path, **options)
+
+
+def test_repeats_samples_and_the_choice_of_palms(palms, evaluate):
+    options = {"split": "random:1", "repeats": 3, "impostors": 12, "palms": 3, "exclude": ["p0", "*1"]}
+    figures = evaluate(palms, classifier_only=True, **options)
+    assert counts(figures["within_rank"]["1"]) == (27, 27)
+    assert (figures["impostor_scores"], figures["impostor_pairs"]) == (12, 54)
+
+
+def test_bands_are_joined_and_a_missing_one_is_a_failure(tmp_path, evaluate):
+    # Either band alone shows each palm under two names; only together do they tell the four apart.
+    for palm in range(4):
+        add_palm(tmp_path / "green" / f"p{palm}", palm // 2, first_shot=4 * palm)
+        add_palm(tmp_path / "nir" / f"p{palm}", 2 + palm % 2, first_shot=4 * palm)
+    (tmp_path / "nir" / "p0" / "2_02.png").unlink()
+    figures = evaluate(tmp_path, bands=["green", "nir"], classifier_only=True)
+    assert (counts(figures["within_rank"]["1"]), figures["refusals"]) == ((7, 8), {"missing_band": 1})
+
+
+def test_the_report_finds_a_palm_filed_twice_and_keeps_names_as_text(palms, evaluate, tmp_path):
+    name = '<script>alert("Zoë")<b>{{ 1 + 1 }}'
+    add_palm(palms / name, 3, first_shot=10)
+    figures = evaluate(palms, report=tmp_path / "report.html")
+    assert [set(pair) for pair in figures["same_palm"]] == [{name, "p3"}]
+    page = Page(tmp_path / "report.html")
+    assert name in page.text
+    assert "Folders that look like one palm filed twice" in page.text
+    assert (page.tags.count("svg"), page.tags.count("script")) == (3, 0)
+    assert {source.partition(",")[0] for source in page.sources} == {"data:image/jpeg;base64"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse names that are not Unicode")
+def test_the_classifiers_report_and_tables_survive_a_name_that_is_not_unicode(palms, tmp_path, capsys):
+    (palms / "p0").rename(palms / os.fsdecode(b"Jos\xe9"))
+    lab.evaluate(palms, capture="roi", classifier_only=True, report=tmp_path / "report.html")
+    assert "10 of 10" in capsys.readouterr().out
+    assert "Jos\\udce9" in Page(tmp_path / "report.html").text
+
+
+@pytest.mark.parametrize(
+    ("variant", "sizes"),
+    [
+        (Variant(hidden_nodes=300), (1812, 800, 300)),
+        (Variant(code_size=20, sgf=False, hidden_nodes=900), (1764, 20, 900)),
+        (Variant("haar-hog-bsif", code_size=20, hidden_nodes=50, bsif_size=5, bsif_bits=6), (4 * (64 + 1764), 20, 50)),
+    ],
+)
+def test_variants_have_the_sizes_asked_for(variant, sizes):
+    method = variant.build(training_palms=40)
+    nodes = method.hidden(draw_palm(0).astype(np.float32)[None, None]).shape[1]
+    assert (method.encoder.input_size, method.encoder.code_size, nodes) == sizes
+
+
+def test_a_trained_encoder_is_used_and_never_overwritten(palms, evaluate, tmp_path, capsys):
+    encoder = tmp_path / "encoder.onnx"
+    (palms / "p0" / "3_01.png").write_bytes(b"")
+    lab.train(palms, capture="roi", output=encoder, code_size=30, as_json=True)
+    trained = json.loads(capsys.readouterr().out)
+    assert (trained["images"], trained["drawn"], trained["refused"]) == (20, 40, 1)
+    assert trained["losses"][-1] < trained["losses"][0]
+
+    figures = evaluate(palms, encoder=encoder, classifier_only=True, split="visits")
+    assert counts(figures["within_rank"]["1"]) == (10, 11)
+    assert figures["method"] != load_method("hog-sgf").version
+    with pytest.raises(ThenarError, match="exists"):
+        lab.train(palms, capture="roi", output=encoder)
+
+
+def test_training_needs_a_usable_image(tmp_path):
+    (tmp_path / "p0").mkdir()
+    (tmp_path / "p0" / "1.png").write_bytes(b"")
+    with pytest.raises(ThenarError, match="None of the images"):
+        lab.train(tmp_path, output=tmp_path / "encoder.onnx")
+    assert not (tmp_path / "encoder.onnx").exists()
