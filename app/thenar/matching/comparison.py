@@ -13,13 +13,14 @@ from thenar.matching import dirt
 from thenar.matching.flex import Skin
 from thenar.matching.pose import PoseFinder
 
-_SAMPLES_TRIED = 2  # of one user's samples, those whose pose fits best
+_SAMPLES_TRIED = 3  # at most, of one user's samples: those whose pose fits best
+_PROMISING = 55.0  # the fit that earns a try for any but the best sample
 _DECISIVE = 25.0  # evidence after which a further sample is not worth its time
 
 # Wavelengths past 12 pixels are shading and the principal lines' course. Those under 3 are lost in poor pictures.
 _TRUST = ((1 - np.exp(-((FREQUENCY / 0.08) ** 2))) / (1 + (FREQUENCY / 0.33) ** 6)).ravel()
 
-_SHARED_PATTERN = 3.0  # evidence, with both maps left where they lay on the sensor, that calls for cleaning
+_SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
 
 
 class Comparer:
@@ -39,21 +40,25 @@ class Comparer:
         """The evidence that the probe shows the palm of the likeliest of these samples."""
         fits, poses = self._finder.find(_unpacked(samples))
         best = 0.0
-        for index in np.argsort(-fits)[:_SAMPLES_TRIED]:
-            best = max(best, self._against(samples[index], poses[index]))
-            if best >= _DECISIVE:
+        for tried, index in enumerate(np.argsort(-fits)[:_SAMPLES_TRIED]):
+            if tried and (best >= _DECISIVE or fits[index] < _PROMISING):
                 break
+            best = max(best, self._against(samples[index], poses[index]))
         return best
 
     def _against(self, sample: np.void, pose: Floats) -> float:
         lines = _unpacked(sample)
         unmoved = self._skin.posed(dirt.sensor_pose(sample["place"], self._place))
-        if (shared := agreement(lines, unmoved)) >= _SHARED_PATTERN:
-            if dirt.is_same_view(lines, unmoved):
-                return shared
-            lines = dirt.cleaned(lines, unmoved)
-            pose = self._finder.find(lines[None])[1][0]
-        return agreement(lines, self._skin.fitted(lines, pose))
+        shared = agreement(lines, unmoved)
+        evidence = dirt.beyond(agreement(lines, self._skin.fitted(lines, pose)), shared)
+        if shared < _SHARED_PATTERN or evidence >= _DECISIVE:
+            return evidence
+        if dirt.is_same_view(lines, unmoved):
+            return shared
+        # Dirt may have drawn the alignment away from the skin.
+        cleaned = dirt.cleaned(lines, unmoved)
+        pose = self._finder.find(cleaned[None])[1][0]
+        return max(evidence, agreement(cleaned, self._skin.fitted(cleaned, pose)))
 
 
 def agreement(first: Floats, second: Floats) -> float:

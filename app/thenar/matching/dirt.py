@@ -1,8 +1,10 @@
 """Telling skin from what one camera puts on every picture: dirt, scratches, fixed noise, a still background.
 
-Such marks agree between any two people, but only at the same spot of the sensor. Skin moves between pictures. Each
-function takes a sample's line map and the probe's `unmoved` map, laid over it by `sensor_pose`.
+Such marks agree between any two people, but only at the same spot of the sensor. Skin moves between pictures.
+`unmoved` is the probe's line map, laid over a sample's by `sensor_pose`.
 """
+
+import math
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ from thenar.arrays import Floats
 from thenar.features.line_code import MAP_MARGIN, MAP_SIZE
 
 _SPECK_REACH = 2.0  # pixels
+_SLACK = 1.03  # dirt agrees a little less than it could, since a crop's place is known only to part of a pixel
 
 # Dirt thick enough to bury the palm brings strangers to 0.8. One picture saved twice stays above 0.9.
 _SAME_VIEW = 0.85  # correlation that four in five patches must reach
@@ -27,6 +30,11 @@ def sensor_pose(sample_place: Floats, probe_place: Floats) -> Floats:
     return cv2.getAffineTransform(corners, seen_from_probe).astype(np.float32)
 
 
+def beyond(aligned: float, unmoved: float) -> float:
+    """The part of the aligned maps' agreement that their agreement on the sensor does not explain."""
+    return math.sqrt(max(max(aligned, 0) ** 2 - (_SLACK * max(unmoved, 0)) ** 2, 0))
+
+
 def cleaned(lines: Floats, unmoved: Floats) -> Floats:
     """The sample's map less, speck by speck, whatever the probe shows at the same spot."""
     shared, energy = (cv2.GaussianBlur(plane * unmoved, (0, 0), _SPECK_REACH) for plane in (lines, unmoved))
@@ -34,7 +42,7 @@ def cleaned(lines: Floats, unmoved: Floats) -> Floats:
 
 
 def is_same_view(lines: Floats, unmoved: Floats) -> bool:
-    """Whether the maps agree nearly everywhere: one picture twice, or a hand that lay still. Cleaning would erase it."""
+    """Whether the maps agree nearly everywhere, as for one picture twice or a hand that lay still."""
     both = (lines != 0) & (unmoved != 0)
     first, second = (cv2.GaussianBlur(plane * both, (0, 0), _GRAIN) for plane in (lines, unmoved))
     seen = _patch_means(both.astype(np.float32)) > 0.4
