@@ -47,6 +47,15 @@ def test_a_hand_that_stays_in_view_is_tried_once(console, feed):
     assert len(attempts) == 1
 
 
+def test_a_match_does_not_stay_on_the_live_view(console, client, feed):
+    client.enroll("alice", photo(1))
+    film(feed, draw_hand(1, 1))
+    press(console, "Start camera")
+    expect(console.locator("#verdict h2")).to_have_text("alice")
+    expect(console.locator("#advice")).to_contain_text("Take your hand away")
+    expect(console.locator("#verdict")).to_be_empty()
+
+
 def test_the_next_hand_is_tried_without_a_press(console, client, feed):
     client.enroll("alice", photo(1))
     client.enroll("bob", photo(2))
@@ -92,6 +101,15 @@ def test_advice_comes_from_the_service_and_the_camera_stops_on_leaving(console, 
     track = console.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
     go_to(console, "Users")
     assert track.evaluate("track => track.readyState") == "ended"
+
+
+def test_the_view_goes_on_after_switching_cameras(console, feed):
+    film(feed, NO_HAND)
+    press(console, "Start camera")
+    let_camera_look(console, 1)
+    console.locator("#camera-switch").dispatch_event("click")  # hidden, since there is only one fake camera
+    let_camera_look(console, 3)
+    expect(console.locator("video")).to_be_visible()
 
 
 def test_a_refused_camera_is_explained(console):

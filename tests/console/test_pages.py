@@ -57,12 +57,13 @@ def test_a_dropped_file_is_identified(console, client):
 def test_a_refused_file_is_named_and_an_existing_user_can_be_added_to(console, client):
     client.enroll("alice", photo(1))
     go_to(console, "Enrol")
-    console.get_by_label("User id").fill("alice")
     choose(console, photo(1, 1), b"not a picture")
+    console.get_by_label("User id").fill("alice")
+    press(console, "Enrol")
     expect(console.locator("#verdict h2")).to_have_text("2.jpg")
     choose(console, photo(2))
-    press(console, "Add to this user")
-    press(console, "Add as a second hand")
+    press(console, "Add these pictures")
+    press(console, "Add a second hand")
     assert client.get_user("alice").samples == 1
     confirm(console, "Add a second hand")
     expect(console.locator("#verdict")).to_contain_text("2 samples stored")

@@ -20,7 +20,7 @@ ImageArgument = Annotated[list[Path], Argument(metavar="IMAGE", help="A picture 
 
 def enroll(
     user: UserArgument,
-    files: Annotated[list[Path], Argument(metavar="IMAGE...", help="Pictures of one palm. Three are best.")],
+    files: Annotated[list[Path], Argument(metavar="IMAGE", help="Pictures of one palm. Three are best.")],
     append: Annotated[bool, Option("--append", help="Add to the samples of a user who exists.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap all of the user's samples (admin).")] = False,
     force: Annotated[bool, Option("--force", help="Skip the palm checks, as for a second hand (admin).")] = False,
@@ -106,7 +106,7 @@ def enrolment_line(answer: Enrolment) -> str:
 
 def decision_line(answer: Identification | Verification | Comparison) -> str:
     verdict = "Match" if answer.match else "No match"
-    if answer.match and not isinstance(answer, Comparison):
+    if answer.match and isinstance(answer, Identification | Verification):
         verdict += f": {answer.user_id}"
     score = "" if answer.score is None else f"score {_figure(answer.score)}, "
     return f"{verdict} ({score}threshold {_figure(answer.threshold)})"

@@ -4,6 +4,8 @@ import { create, remove } from "./api.js";
 import { byId, counted, element, guarded } from "./dom.js";
 import { listing, when } from "./listing.js";
 
+let ownKeyId;
+
 const galleriesChanged = () => dispatchEvent(new Event("galleries-changed"));
 const fieldsOf = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
 
@@ -26,12 +28,13 @@ const loadGalleries = listing(byId("gallery-list"), {
   columns: {
     Gallery: (gallery) => gallery.name,
     Users: (gallery) => gallery.users.toLocaleString("en"),
-    Pictures: ({ capture, bands }) => [capture === "hand" ? "whole hands" : "ready crops", ...(bands ?? [])].join(", "),
+    Pictures: ({ capture, bands }) => [capture === "hand" ? "whole hands" : "ready crops", ...bands].join(", "),
     Method: (gallery) => gallery.method,
   },
   removal: {
     verb: "Delete",
-    consequence: (gallery) => `This erases its ${counted(gallery.users, "user")} for good, and ends the keys tied to it.`,
+    consequence: (gallery) =>
+      `This erases its ${counted(gallery.users, "user")} for good, and ends the keys tied to it.`,
     run: (gallery) => remove("galleries", gallery.name).then(galleriesChanged),
   },
 });
@@ -46,7 +49,7 @@ const loadKeys = listing(byId("key-list"), {
   },
   removal: {
     verb: "Revoke",
-    consequence: () => "Whatever uses this key stops working at once.",
+    consequence: (key) => `${key.id === ownKeyId ? "You are signed in with it. " : ""}It stops working at once.`,
     run: (key) => remove("keys", key.id),
   },
 });
@@ -61,7 +64,8 @@ function users({ gallery }) {
   return search();
 }
 
-function keys({ galleries }) {
+function keys({ identity: { galleries, key_id } }) {
+  ownKeyId = key_id;
   const option = (value, label = value) => element("option", { value }, label);
   byId("key-gallery").replaceChildren(option("", "every gallery"), ...galleries.map(({ name }) => option(name)));
   byId("new-key").hidden = true;
@@ -78,7 +82,9 @@ byId("gallery-form").onsubmit = guarded(async ({ target: form }) => {
 });
 
 byId("key-form").onsubmit = guarded(async ({ target: form }) => {
-  byId("new-key-text").value = (await create("keys", fieldsOf(form))).key;
+  const { id, key } = await create("keys", fieldsOf(form));
+  byId("new-key-id").textContent = id;
+  byId("new-key-text").value = key;
   byId("new-key").hidden = false;
   byId("new-key-text").focus();
   byId("new-key-text").select();

@@ -14,6 +14,7 @@ export class ApiError extends Error {
     super(problem.detail);
     this.code = problem.code;
     this.image = problem.image;
+    this.owner = problem.user_id;
     this.status = response?.status;
     this.retryAfter = Number(response?.headers.get("Retry-After") ?? 0);
   }

@@ -18,7 +18,7 @@ export function offerFiles({ bands }, task) {
   };
   const plain = () => [picker("image", task.pictures > 1 ? "Choose files" : "Choose a file")];
   const banded = () => bands.map((band) => picker(`image.${band}`, `Choose ${band}`));
-  byId("pickers").replaceChildren(...(bands?.length ? banded() : plain()));
+  byId("pickers").replaceChildren(...(bands.length ? banded() : plain()));
 }
 
 const firstEmpty = () => pickers().find((input) => input.files.length === 0);
@@ -46,7 +46,8 @@ ondrop = guarded(async (event) => {
   ondragleave();
   const { files } = event.dataTransfer;
   if (byId("palms").hidden || files.length === 0) return;
-  if (pickers().length > 1) throw new Error("This gallery has several bands. Choose each band's files with its button.");
+  if (pickers().length > 1)
+    throw new Error("This gallery has several bands. Choose each band's files with its button.");
   if (files.length > 1 && !pickers()[0].multiple) throw new Error("Drop one picture at a time.");
   await deliver([...files].map((file) => ["image", file]));
 });

@@ -35,7 +35,11 @@ export function listing(host, { path, columns, removal }) {
       {},
       element("th", { scope: "row" }, isolated(name(item))),
       facts.map((fact) => element("td", {}, fact(item))),
-      element("td", {}, button(removal.verb, remove, { className: "quiet danger", ariaLabel: `${removal.verb} ${name(item)}` })),
+      element(
+        "td",
+        {},
+        button(removal.verb, remove, { className: "quiet danger", ariaLabel: `${removal.verb} ${name(item)}` }),
+      ),
     );
     return line;
   }

@@ -29,8 +29,7 @@ async function showPage() {
     link.hidden = !allows(link.hash.slice(1));
     link.ariaCurrent = link.hash === `#${page}` ? "page" : null;
   }
-  const { galleries } = identity;
-  const gallery = galleries.find(({ name }) => name === byId("gallery").value);
+  const gallery = identity.galleries.find(({ name }) => name === byId("gallery").value);
   if (page in TASKS && gallery) {
     reveal("palms");
     return openPalms({ task: TASKS[page], gallery, isAdmin: identity.role === "admin" });
@@ -38,7 +37,7 @@ async function showPage() {
   closePalms();
   const needsGallery = page in TASKS || page === "users";
   reveal(needsGallery && !gallery ? "no-gallery" : `${page}-page`);
-  if (gallery || !needsGallery) await ADMIN_PAGES[page]({ gallery, galleries });
+  if (gallery || !needsGallery) await ADMIN_PAGES[page]({ gallery, identity });
 }
 
 async function loadIdentity() {

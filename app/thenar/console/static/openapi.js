@@ -5,7 +5,10 @@ export function resolved(node, root = node) {
   if (Array.isArray(node)) return node.map((item) => resolved(item, root));
   if (node === null || typeof node !== "object") return node;
   const { $ref, ...rest } = node;
-  const target = $ref?.split("/").slice(1).reduce((parent, name) => parent[name], root);
+  const target = $ref
+    ?.split("/")
+    .slice(1)
+    .reduce((parent, name) => parent[name], root);
   return Object.fromEntries(Object.entries({ ...target, ...rest }).map(([key, value]) => [key, resolved(value, root)]));
 }
 

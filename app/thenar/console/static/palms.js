@@ -1,121 +1,115 @@
 // The page on which palms are shown: it feeds the chosen task with pictures from the camera or from files.
 
 import { upload } from "./api.js";
-import { byId, element, guarded } from "./dom.js";
+import { byId, guarded } from "./dom.js";
 import { chooseFiles, offerFiles, onFiles } from "./files.js";
 import { Shutter } from "./shutter.js";
 import * as stage from "./stage.js";
 import { clearVerdict, showVerdict } from "./verdict.js";
 
-const REST_AFTER_MISS_MS = 2000; // keeps an unattended camera far below a key's limit on misses
+const REST_MS = 2000; // between automatic tries; keeps an unattended camera far below a key's limit on misses
+// A result soon leaves the live view, so that it is not taken for that of the next person's hand.
+const OUTLINE_KEEPS_RESULT_MS = 3000;
+const CARD_KEEPS_RESULT_MS = 10000;
 
-let visit = null; // {task, gallery, isAdmin}; answers that arrive after it has changed are dropped
-let shutter = null; // present while pictures are wanted
-let outcome = null; // of the hand that is still in view
+let page = null; // {task, gallery, isAdmin}
+let attempt = null; // {shutter, files, result}; answers that arrive after it was replaced are dropped
 let restUntil = 0;
 
-const takesCamera = ({ capture, bands }) => capture === "hand" && !bands?.length;
+const takesCamera = ({ capture, bands }) => capture === "hand" && bands.length === 0;
+const runsUnasked = () => !page.task.needsUser;
+const askForUser = () => `Enter the user id and press ${page.task.start}.`;
+const inspect = (pictures) => upload("inspect", { gallery: page.gallery.name }, pictures);
 
 export function openPalms({ task, gallery, isAdmin }) {
-  if (task !== visit?.task) byId("user").value = "";
-  visit = { task, gallery, isAdmin };
+  if (task !== page?.task) byId("user").value = "";
+  page = { task, gallery, isAdmin };
   byId("task-title").textContent = task.title;
-  byId("task-lead").textContent = takesCamera(gallery) ? task.lead : "Choose or drop the pictures.";
+  byId("task-lead").textContent = takesCamera(gallery) ? task.lead : "This gallery takes its pictures from files.";
   byId("task-start").textContent = task.start;
   byId("user-field").hidden = byId("user").disabled = !task.needsUser;
-  byId("camera-on").disabled = !takesCamera(gallery);
+  byId("palms").classList.toggle("files-only", !takesCamera(gallery));
   offerFiles(gallery, task);
-  if (!takesCamera(gallery)) stage.showNothing("This gallery takes ready crops or several bands, so use files.");
-  else if (!stage.isLive()) stage.showNothing();
-  reset(task.needsUser ? null : new Shutter(1));
+  if (!takesCamera(gallery) || !stage.isLive()) stage.showNothing();
+  begin({ shutter: runsUnasked() ? new Shutter(1) : null });
 }
 
 export function closePalms() {
-  visit = null;
   stage.showNothing();
-  reset(null);
+  begin({});
 }
 
-function reset(nextShutter) {
-  visit &&= { ...visit };
-  shutter = nextShutter;
-  outcome = null;
+function begin(next) {
+  attempt = next;
   clearVerdict();
-  showTaken();
+  stage.showTaken(next.shutter);
 }
 
-function showTaken() {
-  const slot = (_, index) => {
-    const shot = shutter.taken[index];
-    return element("li", {}, shot ? element("img", { src: shot.preview, alt: `Picture ${index + 1}` }) : index + 1);
-  };
-  byId("taken").replaceChildren(...Array.from({ length: shutter?.wanted > 1 ? shutter.wanted : 0 }, slot));
+async function useCamera({ armed }) {
+  begin({ shutter: armed ? new Shutter(page.task.pictures) : null });
+  if (!stage.isLive()) await stage.showCamera(look);
 }
 
 async function look(frame) {
-  const asked = visit;
-  const shot = { frame, ...(await upload("inspect", { gallery: visit.gallery.name }, [["image", frame]])) };
-  if (asked !== visit || !stage.isLive()) return false;
+  const asked = attempt;
+  const shot = { frame, ...(await inspect([["image", frame]])) };
+  if (asked !== attempt || !stage.isLive()) return false;
+  const { shutter, result } = attempt;
+  const seesHand = shot.code !== "no_hand";
+  const age = performance.now() - (result?.at ?? -Infinity);
   const ready = shutter && !shutter.waiting && performance.now() >= restUntil;
-  const takenBefore = shutter?.taken.length;
   const prompt = ready || shutter?.waiting ? shutter.see(shot) : null;
-  if (shutter && !shutter.waiting) outcome = null;
-  if (ready && shot.code !== "no_hand") clearVerdict(); // one person's result must not stand beside the next one's hand
+  if (shutter && ((ready && seesHand) || age > CARD_KEEPS_RESULT_MS)) clearVerdict();
   stage.outline(shot);
-  stage.advise(...advice(shot, prompt));
-  if (shutter?.taken.length !== takenBefore) showTaken();
+  stage.showTaken(shutter);
+  if (!seesHand) stage.advise("Show your open palm to the camera.");
+  else if (age < OUTLINE_KEEPS_RESULT_MS && (!shutter || shutter.waiting)) stage.advise(result.label, result.tone);
+  else if (shutter?.waiting) stage.advise("Take your hand away for the next try.");
+  else if (!shot.usable) stage.advise(shot.advice, "warn");
+  else stage.advise(shutter ? (prompt ?? "One moment…") : askForUser(), "ready");
   if (shutter?.done) {
-    const pictures = shutter.taken.map((taken) => ["image", taken.frame]);
-    shutter = visit.task.needsUser ? null : new Shutter(1, { afterHandLeaves: true });
-    await send(pictures);
+    attempt.shutter = runsUnasked() ? new Shutter(1, { afterHandLeaves: true }) : null;
+    restUntil = performance.now() + REST_MS;
+    await send(shutter.taken.map((taken) => ["image", taken.frame]));
   }
-  return shot.code !== "no_hand";
+  return seesHand;
 }
 
-function advice(shot, prompt) {
-  if (shot.code === "no_hand") return ["Show your open palm to the camera."];
-  if (outcome) return [outcome.label, outcome.tone];
-  if (!shot.usable) return [shot.advice, "warn"];
-  if (!shutter) return [`Enter the user id and press ${visit.task.start}.`, "ready"];
-  return [prompt ?? "One moment…", "ready"];
+async function useFiles(files) {
+  stage.showFile(files[0][1]);
+  if (!byId("task").reportValidity()) {
+    begin({ files });
+    return stage.advise(askForUser());
+  }
+  begin({});
+  const asked = attempt;
+  stage.advise("One moment…");
+  await send(files);
+  const inspection = await inspect(files.slice(0, 1)).catch(() => ({})); // only the outline depends on it
+  if (asked === attempt) stage.outline(inspection);
 }
 
 async function send(pictures, flags) {
-  const asked = visit;
-  const { task, gallery, isAdmin } = visit;
+  const asked = attempt;
+  const { task, gallery, isAdmin } = page;
   const request = { gallery: gallery.name, user: byId("user").value.trim(), isAdmin, pictures, flags };
   const verdict = await task.run(request).catch((error) => {
-    restUntil = performance.now() + 1000 * (error.retryAfter ?? 0);
-    const offers = task.remedies?.(error, request, (more) => send(pictures, more));
+    if (runsUnasked() && error.retryAfter) restUntil = performance.now() + 1000 * error.retryAfter;
     const culprit = pictures.filter(([part]) => part === pictures[0][0])[error.image]?.[1].name;
-    return { tone: "warn", label: "Refused", headline: culprit ?? "Not done", text: error.message, offers };
+    const explained = task.explain?.(error, request, (more) => send(pictures, more));
+    return { tone: "warn", label: "Refused", headline: culprit ?? "Not done", text: error.message, ...explained };
   });
-  if (asked !== visit) return;
-  if (verdict.tone === "bad") restUntil = performance.now() + REST_AFTER_MISS_MS;
-  outcome = verdict;
+  if (asked !== attempt) return;
+  attempt.result = { ...verdict, at: performance.now() };
   stage.advise(verdict.label, verdict.tone);
   showVerdict(verdict);
 }
 
-byId("task").onsubmit = guarded(async () => {
-  if (!takesCamera(visit.gallery)) return chooseFiles();
-  reset(new Shutter(visit.task.pictures));
-  if (!stage.isLive()) await stage.showCamera(look);
+onFiles(useFiles);
+byId("task").onsubmit = guarded(() => {
+  if (attempt.files) return useFiles(attempt.files);
+  return takesCamera(page.gallery) ? useCamera({ armed: true }) : chooseFiles();
 });
-
-onFiles(async (pictures) => {
-  if (!visit) return;
-  reset(visit.task.needsUser ? null : new Shutter(1));
-  if (!byId("task").reportValidity()) return;
-  const asked = visit;
-  stage.showFile(pictures[0][1]);
-  stage.advise("One moment…");
-  await send(pictures);
-  const inspection = await upload("inspect", { gallery: asked.gallery.name }, pictures.slice(0, 1)).catch(() => ({}));
-  if (asked === visit) stage.outline(inspection);
-});
-
-byId("user").oninput = () => reset(null); // pictures taken for one id must not go to another
-byId("camera-on").onclick = () => stage.showCamera(look);
+byId("user").oninput = () => begin({ files: attempt.files }); // frames taken for one id must not go to another
+byId("camera").onclick = () => (stage.isLive() ? stage.showNothing() : useCamera({ armed: runsUnasked() }));
 byId("camera-switch").onclick = () => stage.showCamera(look, { next: true });
-byId("camera-off").onclick = () => stage.showNothing();

@@ -9,13 +9,20 @@ const prose = (text = "") => text.split(/\n\s*\n/).map((paragraph) => element("p
 
 const anchorOf = ({ method, path }) => `${method}${path}`.toLowerCase().replace(/\W+/g, "-").replace(/-$/, "");
 const signature = ({ method, path }) => [element("span", { className: `method ${method}` }, method), " ", path];
-const sample = (text) => element("pre", { tabIndex: 0 }, text);
+const sample = (text) => element("pre", {}, text);
 
 function fieldList(title, fields, { markRequired = true } = {}) {
   const entry = ({ name, schema, description, required }) => {
     const notes = [typeOf(schema), markRequired && required && "required"];
-    if (schema.default !== undefined && schema.default !== null) notes.push(`default ${JSON.stringify(schema.default)}`);
-    const term = element("dt", {}, element("code", {}, name), " ", element("small", {}, notes.filter(Boolean).join(" · ")));
+    if (schema.default !== undefined && schema.default !== null)
+      notes.push(`default ${JSON.stringify(schema.default)}`);
+    const term = element(
+      "dt",
+      {},
+      element("code", {}, name),
+      " ",
+      element("small", {}, notes.filter(Boolean).join(" · ")),
+    );
     return [term, element("dd", {}, inline(description))];
   };
   return fields.length ? [element("h4", {}, title), element("dl", {}, fields.flatMap(entry))] : [];
@@ -35,15 +42,21 @@ function route(operation) {
     "div",
     {},
     prose(operation.description),
-    fieldList("Parameters", operation.parameters ?? []),
+    fieldList("Parameters", operation.parameters?.filter(({ name }) => !request.schema.properties?.[name]) ?? []),
     fieldList(`Body, ${request.type}`, fieldsOf(request.schema)),
     fieldList(`Answer, ${status}`, fieldsOf(answer.schema), { markRequired: false }),
     refusalList(refusals),
   );
   const shown = typeof answer.example === "object" ? JSON.stringify(answer.example, null, 2) : answer.example;
   const compact = shown?.replace(/\[[\d\s.,-]+\]/g, (numbers) => numbers.replace(/\s+/g, "").replaceAll(",", ", "));
-  const samples = element("div", {}, sample(curlFor(operation, location.href)), sample(`HTTP ${status}\n${compact ?? ""}`));
-  const heading = element("h3", {}, element("code", {}, signature(operation)), element("span", {}, operation.summary));
+  const samples = element(
+    "div",
+    {},
+    sample(curlFor(operation, location.href)),
+    sample(`HTTP ${status}\n${compact ?? ""}`),
+  );
+  const access = element("span", {}, operation["x-role"] ? `${operation["x-role"]} key` : "public");
+  const heading = element("h3", {}, element("code", {}, signature(operation)), access);
   return element("article", { id: anchorOf(operation), className: "card" }, heading, facts, samples);
 }
 

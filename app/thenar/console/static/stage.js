@@ -1,7 +1,7 @@
 // The picture area: the live view or a chosen file, the palm's outline, and one line of advice.
 
 import { Camera } from "./camera.js";
-import { byId, setText } from "./dom.js";
+import { byId, element, setText } from "./dom.js";
 
 const LOOK_EVERY_MS = { hand: 200, empty: 400, trouble: 2000 };
 
@@ -22,12 +22,23 @@ export function outline({ roi, size } = {}) {
   byId("outline").setAttribute("points", roi?.join(" ") ?? "");
 }
 
+/** A slot for each picture that the shutter wants, if that is several. */
+export function showTaken(shutter) {
+  const slot = (_, index) => {
+    const shot = shutter.taken[index];
+    return element("li", {}, shot ? element("img", { src: shot.preview, alt: `Picture ${index + 1}` }) : index + 1);
+  };
+  const slots = Array.from({ length: shutter?.wanted > 1 ? shutter.wanted : 0 }, slot);
+  const list = byId("taken");
+  const unchanged = slots.length === list.children.length && slots.every((one, n) => one.isEqualNode(list.children[n]));
+  if (!unchanged) list.replaceChildren(...slots);
+}
+
 function show(mode, { mirrored = false } = {}) {
   watching = null;
   stage.dataset.mode = mode;
   stage.classList.toggle("mirrored", mirrored);
-  byId("camera-off").hidden = mode !== "live";
-  byId("camera-on").hidden = mode === "live";
+  byId("camera").textContent = mode === "live" ? "Stop camera" : "Start camera";
   byId("camera-switch").hidden = true;
   byId("camera-problem").textContent = "";
   URL.revokeObjectURL(byId("still").src);
@@ -49,6 +60,7 @@ export function showFile(file) {
 
 /** Open the camera and hand its frames to `look`, one at a time. `look` resolves to whether it saw a hand. */
 export async function showCamera(look, { next = false } = {}) {
+  watching = null;
   try {
     await camera.open(next && (await camera.nextDevice()));
   } catch (error) {

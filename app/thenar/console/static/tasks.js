@@ -54,21 +54,27 @@ const enrol = {
     return { tone: "good", label: "Enrolled", headline: isolated(answer.user_id), text, offers };
   },
 
-  /** Ways on from a refusal, with the same pictures. `resend` takes the flags to add. */
-  remedies(error, { user, isAdmin, flags }, resend) {
-    const afterAsking = (verb, consequence, flags) => async () => {
-      if (await confirmed({ question: [`${verb} for `, isolated(user), "?"], consequence, verb })) await resend(flags);
-    };
-    const offers = {};
-    if (error.code === "user_exists") offers["Add to this user"] = () => resend({ append: true });
-    if (error.code === "user_exists" && isAdmin) {
-      offers["Replace samples"] = afterAsking("Replace samples", "The present ones are erased.", { replace: true });
+  /** Put a conflict into the console's words, with ways on that use the same pictures. `resend` takes the flags. */
+  explain({ code, owner }, { user, isAdmin }, resend) {
+    const afterAsking = (verb, consequence, flags) => ({
+      async [verb]() {
+        if (await confirmed({ question: [`${verb} for `, isolated(user), "?"], consequence, verb }))
+          await resend(flags);
+      },
+    });
+    if (code === "user_exists") {
+      const replace = afterAsking("Replace the palm", "The samples that are stored now are erased.", { replace: true });
+      const offers = { "Add these pictures": () => resend({ append: true }), ...(isAdmin && replace) };
+      return { headline: "That id is taken", text: [isolated(user), " is already enrolled."], offers };
     }
-    if (error.code === "palm_mismatch" && flags?.append && isAdmin) {
+    if (code === "palm_mismatch") {
       const consequence = "Whoever owns this hand will be admitted as this user.";
-      offers["Add as a second hand"] = afterAsking("Add a second hand", consequence, { append: true, force: true });
+      const offers = isAdmin ? afterAsking("Add a second hand", consequence, { append: true, force: true }) : {};
+      return { headline: "Another palm", text: ["This is not the palm that ", isolated(user), " enrolled."], offers };
     }
-    return offers;
+    if (code === "palm_already_enrolled") {
+      return { headline: "Already enrolled", text: ["This palm belongs to ", isolated(owner ?? "another user"), "."] };
+    }
   },
 };
 

@@ -8,7 +8,10 @@ const MARKS = { good: "✓", bad: "✕", warn: "!" };
 /** A stranger reaches the score t with a chance of at most 10^(-10 t). */
 export function odds(score) {
   if (score >= SUREST_SCORE) return "less than once in a million tries";
-  const tries = (10 ** (10 * score) + 1e-6).toLocaleString("en", { maximumSignificantDigits: 1, roundingMode: "floor" });
+  const tries = (10 ** (10 * score) + 1e-6).toLocaleString("en", {
+    maximumSignificantDigits: 1,
+    roundingMode: "floor",
+  });
   return tries === "1" ? "all the time" : `at most once in ${tries} tries`;
 }
 
