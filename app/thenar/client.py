@@ -210,11 +210,11 @@ def _read(file: File) -> bytes:
 
 def _refusal(response: httpx.Response) -> ServiceError:
     wait = response.headers.get("Retry-After", "")
-    problem = {
+    problem: dict[str, Any] = {
         "code": "unexpected_answer",
         "detail": f"{_origin(response.url)} answered HTTP {response.status_code}, and not as Thenar does.",
     }
     if response.headers.get("Content-Type", "").startswith("application/problem+json"):
         problem |= response.json()
-    facts: dict[str, Any] = {"status": response.status_code, "retry_after": int(wait) if wait.isdigit() else None}
+    facts = {"status": response.status_code, "retry_after": int(wait) if wait.isdigit() else None}
     return ServiceError(**problem | facts)

@@ -17,10 +17,12 @@ if __name__ == "__main__":
         feed = Path(folder, "feed.y4m")
         film(feed, draw_hand(IDENTITY, shot=3))
         with chromium(feed) as browser:
-            page = browser.new_page(viewport={"width": 1200, "height": 770}, permissions=["camera"])
+            page = browser.new_page(
+                viewport={"width": 1200, "height": 770}, device_scale_factor=1.5, permissions=["camera"]
+            )
             page.goto(url)
             sign_in(page, key)
             press(page, "Start camera")
             page.locator(".verdict.good").wait_for()
             page.mouse.move(0, 0)
-            page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.png")
+            page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.jpg", quality=90)

@@ -1,5 +1,6 @@
 import re
 
+import cv2
 import numpy as np
 from playwright.sync_api import expect
 
@@ -7,7 +8,8 @@ from tests.console.browser import INSECURE_HOST, NO_HAND, film, go_to, let_camer
 from tests.users import photo
 from thenar.lab.drawn_hand import draw_hand
 
-LONGER_THAN_ANY_HOLD = 16  # frames
+LONGER_THAN_ANY_HOLD = 12  # frames
+LONGER_THAN_REST_AND_HOLD = 22
 
 
 def requests_to(page, path):
@@ -43,7 +45,7 @@ def test_a_hand_that_stays_in_view_is_tried_once(console, feed):
     attempts = requests_to(console, "/identify")
     press(console, "Start camera")
     expect(console.locator("#verdict h2")).to_have_text("Nobody")
-    let_camera_look(console, 2 * LONGER_THAN_ANY_HOLD)
+    let_camera_look(console, LONGER_THAN_REST_AND_HOLD)
     assert len(attempts) == 1
 
 
@@ -76,7 +78,7 @@ def test_verify_makes_one_attempt_a_press_and_none_while_the_id_is_typed(console
     assert attempts == []
     press(console, "Verify")
     expect(console.locator("#verdict h2")).to_have_text("Not al")
-    let_camera_look(console, 2 * LONGER_THAN_ANY_HOLD)
+    let_camera_look(console, LONGER_THAN_REST_AND_HOLD)
     assert len(attempts) == 1
 
 
@@ -92,9 +94,7 @@ def test_a_hand_that_does_not_move_is_not_enrolled_three_times(console, client, 
 
 
 def test_advice_comes_from_the_service_and_the_camera_stops_on_leaving(console, client, feed):
-    cut_off = np.roll(draw_hand(1), 290, axis=0)
-    cut_off[:290] = NO_HAND[:290]
-    film(feed, cut_off)
+    film(feed, cv2.GaussianBlur(draw_hand(1), (0, 0), 12))
     with console.expect_response("**/inspect") as inspection:
         press(console, "Start camera")
     expect(console.locator("#advice")).to_have_text(inspection.value.json()["advice"])

@@ -12,6 +12,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from thenar.api.answers import Identification, Verification
 from thenar.cli.output import counted, say
 from thenar.cli.palms import decision_line, enrolment_line
 from thenar.client import Client
@@ -31,19 +32,13 @@ def demo() -> None:
         for identity, user in enumerate(PEOPLE):
             say("  " + enrolment_line(client.enroll(user, *(_photo(identity, shot) for shot in range(3)))))
         bob, stranger = _photo(PEOPLE.index("bob"), shot=3), _photo(STRANGER, shot=0)
-        for title, ask, expected in [
-            ("Identify a new picture of bob's hand", lambda: client.identify(bob), "bob"),
-            ("Identify a stranger's hand", lambda: client.identify(stranger), None),
-            ("Verify bob's hand as bob's", lambda: client.verify("bob", bob), "bob"),
-            ("Verify bob's hand as alice's", lambda: client.verify("alice", bob), None),
-            ("Delete bob, and identify his hand again", lambda: client.delete("bob") or client.identify(bob), None),
-        ]:
-            _step(title)
-            answer = ask()
-            say("  " + decision_line(answer))
-            if (answer.user_id if answer.match else None) != expected:
-                raise ThenarError("demo_failed", "That answer is wrong, so this installation is not sound.")
-    _step("Nothing was kept. To try your own hand, run `thenar serve` and open the address that it prints.")
+        _show("Identify a new picture of bob's hand", client.identify(bob), expected="bob")
+        _show("Identify a stranger's hand", client.identify(stranger), expected=None)
+        _show("Verify bob's hand as bob's", client.verify("bob", bob), expected="bob")
+        _show("Verify bob's hand as alice's", client.verify("alice", bob), expected=None)
+        client.delete("bob")
+        _show("Delete bob, and identify his hand again", client.identify(bob), expected=None)
+    _step("Nothing was kept. To try your own hand, run the `serve` command and open the address that it prints.")
 
 
 def draw(
@@ -98,3 +93,10 @@ def _photo(identity: int, shot: int) -> bytes:
 def _step(title: str) -> None:
     say("")
     say(title)
+
+
+def _show(title: str, answer: Identification | Verification, expected: str | None) -> None:
+    _step(title)
+    say("  " + decision_line(answer))
+    if (answer.user_id if answer.match else None) != expected:
+        raise ThenarError("demo_failed", "That answer is wrong, so this installation is not sound.")

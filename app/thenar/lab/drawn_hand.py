@@ -63,7 +63,7 @@ def draw_hand(identity: int, shot: int = 0) -> Pixels:
     pose[:, 2] += np.array([WIDTH / 2, HEIGHT / 2]) - middle + random.uniform(-1, 1, 2) * (40, 10)
     posed = cv2.warpAffine(sheet, pose, (WIDTH, HEIGHT), flags=cv2.INTER_CUBIC)
     skin, cover = posed[..., :3], posed[..., 3:].clip(0, 1)
-    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
     glow = (1.15 - 0.3 * (x**2 + y**2)).astype(np.float32)[..., None]
     picture = cover * skin * random.uniform(0.92, 1.04) + (1 - cover) * glow * BACKDROP
     picture += 1.2 * random.standard_normal((HEIGHT, WIDTH, 1), np.float32)
@@ -139,8 +139,8 @@ def _folds(random: Generator, fingers: list[Doubles], shape: tuple[int, ...]) ->
 
 def _shading(x: Floats, y: Floats, inside: Floats, folds: Floats) -> Floats:
     """Round the outline off into a body, and light it from the upper left."""
-    depth = cv2.distanceTransform((inside > 0).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) / PALM_PIXELS
-    depth = cv2.GaussianBlur(depth, (0, 0), 4)
+    to_edge = cv2.distanceTransform((inside > 0).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    depth = cv2.GaussianBlur(to_edge / PALM_PIXELS, (0, 0), 4)
     depth += (depth / 0.1).clip(0, 1) ** 2 * (cv2.GaussianBlur(depth, (0, 0), 14) - depth)  # no ridge down the middle
     height = 0.14 * np.sqrt(np.tanh(depth / 0.16).clip(0) + 0.01) - 0.03 * cv2.GaussianBlur(folds, (0, 0), 7)
     for mount_x, mount_y, reach_x, reach_y, rise in MOUNTS:
