@@ -49,6 +49,11 @@ def test_few_samples_hold_no_square_matrix():
     assert np.size(inverse.base) + inverse.corrections.size == 1 + 30 * 1820
 
 
-def test_only_the_upper_triangle_is_read():
-    product = relm.gram(np.random.default_rng(0).random((9, 6), np.float32))
-    assert relm.Inverse.of_gram(np.triu(product), 1.0).base == pytest.approx(np.linalg.inv(product + np.eye(6)))
+def test_only_the_lower_triangle_is_read():
+    product = relm.gram(np.random.default_rng(0).random((9, 150), np.float32))
+    assert relm.Inverse.of_gram(np.tril(product), 1.0).base == pytest.approx(np.linalg.inv(product + np.eye(150)))
+
+
+def test_rows_on_the_grid_leave_no_trace_when_taken_away():
+    hidden = relm.on_grid(np.random.default_rng(0).random((5000, 40), np.float32))
+    assert np.array_equal(relm.gram(hidden) - relm.gram(hidden[:3]), relm.gram(hidden[3:]))

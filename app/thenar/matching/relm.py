@@ -10,12 +10,19 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from thenar.arrays import Doubles, Floats
 
 # Corrections are folded into the square matrix when applying them apart costs a seventh of what the matrix costs.
 FOLD_SHARE = 1 / 14
+
+
+def on_grid(hidden: Floats) -> Floats:
+    """Round to multiples of 2^-16, which makes H'H exact for two million rows of values up to 1.
+
+    Rows can then be added and taken away for ever: no rounding builds up, and a row taken away leaves no trace.
+    """
+    return np.round(hidden * np.float32(2**16)) / np.float32(2**16)
 
 
 def gram(hidden: Floats) -> Doubles:
@@ -36,11 +43,11 @@ class Inverse:
 
     @classmethod
     def of_gram(cls, product: Doubles, regularisation: float) -> Self:
-        """Solve afresh from H'H, of which only the upper triangle is read."""
+        """Solve afresh from H'H, of which only the lower triangle is read."""
         ridge = product.copy()
         ridge[np.diag_indices_from(ridge)] += regularisation
-        base = linalg.inv(ridge, overwrite_a=True, check_finite=False, assume_a="pos")
-        return cls(base, np.empty((0, len(base))))
+        root = _invert_triangle(np.linalg.cholesky(ridge))
+        return cls(root.T @ root, np.empty((0, len(root))))
 
     @classmethod
     def of_rows(cls, hidden: Floats, regularisation: float) -> Self:
@@ -56,7 +63,7 @@ class Inverse:
             return self
         solved = self.times(hidden)
         factor = np.linalg.cholesky(np.eye(len(hidden)) + solved @ hidden.T)
-        added = linalg.solve_triangular(factor, solved, lower=True, check_finite=False)
+        added = _invert_triangle(factor) @ solved
         return type(self)(self.base, np.vstack([self.corrections, added]))._folded_if_due()
 
     def times(self, hidden: Floats) -> Doubles:
@@ -94,3 +101,14 @@ def fit(hidden: Floats, users: ArrayLike, regularisation: float) -> Relm:
     for column, row in zip(columns, hidden, strict=True):
         sums[column] += row
     return Relm(Inverse.of_rows(hidden, regularisation), sums, sums.sum(axis=0))
+
+
+def _invert_triangle(lower: Doubles) -> Doubles:
+    """Invert in place, by halves. SciPy's routines for this hold the interpreter's lock, which stalls all requests."""
+    half = len(lower) // 2
+    if half < 32:
+        lower[:] = np.tril(np.linalg.inv(lower))
+    else:
+        first, second = _invert_triangle(lower[:half, :half]), _invert_triangle(lower[half:, half:])
+        lower[half:, :half] = -second @ lower[half:, :half] @ first
+    return lower

@@ -1,0 +1,40 @@
+"""Who may call what. A route names its caller's type before its form, so no stranger's body is ever read."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from thenar.api.runtime import Run
+from thenar.errors import ThenarError
+from thenar.gallery import administration
+from thenar.store.keys import Key, Role
+
+_bearer = HTTPBearer(scheme_name="key", description="An API key.", auto_error=False)
+
+
+class Needs:
+    def __init__(self, role: Role, *, untied: bool = False) -> None:
+        self.role = role
+        self.untied = untied
+
+    async def __call__(
+        self, request: Request, run: Run, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    ) -> Key:
+        if bearer is None:
+            raise ThenarError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.")
+        key = await run.look_up(administration.find_key, bearer.credentials)
+        if key is None:
+            raise ThenarError("unauthorized", "This key is unknown or has been revoked. Ask an admin for a new one.")
+        request.state.key_id = key.id
+        if not key.has_role(self.role):
+            raise ThenarError("forbidden", f"This needs a key with the role {self.role!r}, not {key.role!r}.")
+        if self.untied and key.gallery is not None:
+            raise ThenarError("wrong_gallery", "This route spans galleries. Use a key that is not tied to one.")
+        return key
+
+
+Matcher = Annotated[Key, Depends(Needs("match"))]
+Enroller = Annotated[Key, Depends(Needs("enroll"))]
+Admin = Annotated[Key, Depends(Needs("admin"))]
+Operator = Annotated[Key, Depends(Needs("admin", untied=True))]

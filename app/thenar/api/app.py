@@ -1,0 +1,55 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+
+from thenar import console
+from thenar.api import description, problems
+from thenar.api.middleware import Limited, Observed
+from thenar.api.routes import galleries, keys, operation, palms, users
+from thenar.api.runtime import Runtime, running
+from thenar.errors import ThenarError
+from thenar.settings import Settings, load_settings
+
+ROUTERS = (palms.router, users.router, galleries.router, keys.router, operation.router)
+
+INTRODUCTION = """\
+Enrol palms, then identify or verify people by them.
+
+Send a key as `Authorization: Bearer KEY`, and pictures as multipart parts named `image`. An unknown field is an error.
+Errors are `application/problem+json`, with a stable `code` and a `detail` that says what to do.
+"""
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """The store is opened, migrated and unlocked when the application's lifespan begins."""
+    settings = settings or load_settings()
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
+        with running(settings) as runtime:
+            yield {"runtime": runtime}
+
+    app = FastAPI(
+        title="Thenar",
+        version=version("thenar"),
+        description=INTRODUCTION,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={ThenarError: problems.on_refusal, HTTPException: problems.on_routing_error},
+    )
+    app.add_middleware(Limited, settings=settings)
+    app.add_middleware(Observed)
+    for router in ROUTERS:
+        app.include_router(router)
+    console.mount(app)
+    description.complete(app.openapi(), ROUTERS)
+    return app

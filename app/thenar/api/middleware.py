@@ -1,0 +1,132 @@
+"""What surrounds every request: its id, its log line and metrics, and the limits on load."""
+
+import asyncio
+import re
+import secrets
+import time
+from http import HTTPMethod
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bound_contextvars
+
+from thenar.api.problems import no_such_route, problem
+from thenar.errors import ThenarError
+from thenar.monitoring import REQUEST_SECONDS, REQUESTS, log
+from thenar.settings import Settings
+
+UPLOAD_SECONDS = 120
+HELD_UPLOADS = 3  # all bodies in memory may together be this many times the largest allowed
+PROBES = ("/healthz", "/readyz")
+
+
+class Observed:
+    """Logs a route's pattern but never its path, query or body, any of which could hold a key."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, started, status = Request(scope), time.perf_counter(), 0
+        request_id = request.headers.get("x-request-id", "")
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,64}", request_id):
+            request_id = secrets.token_hex(8)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                headers["X-Request-ID"] = request_id
+                headers.setdefault("Cache-Control", "no-store")
+                headers.setdefault("X-Content-Type-Options", "nosniff")
+            await send(message)
+
+        with bound_contextvars(request_id=request_id):
+            try:
+                if scope["path"].endswith("\n"):  # the router would read /users/a%0A as /users/a
+                    raise no_such_route()
+                await self._app(scope, receive, send_marked)
+            except ClientDisconnect:
+                request.state.outcome, status = "disconnected", 499
+            except Exception as error:
+                if not status:
+                    await problem(request, _explained(error))(scope, receive, send_marked)
+            _report(request, status, time.perf_counter() - started)
+
+
+def _explained(error: Exception) -> ThenarError:
+    if isinstance(error, ThenarError):
+        return error
+    log.exception("request failed")
+    return ThenarError("internal_error", "The service failed. Its log has the cause, under this request's id.")
+
+
+def _report(request: Request, status: int, seconds: float) -> None:
+    route = getattr(request.scope.get("route"), "path_format", "other")
+    method = request.method if request.method in HTTPMethod.__members__ else "other"
+    outcome = getattr(request.state, "outcome", "ok")
+    REQUESTS.labels(method, route, status, outcome).inc()
+    REQUEST_SECONDS.labels(method, route).observe(seconds)
+    facts = {"method": method, "route": route, "status": status, "outcome": outcome, "ms": round(seconds * 1000, 1)}
+    facts["key_id"] = getattr(request.state, "key_id", None)
+    facts["client"] = request.client.host if request.client else None
+    (log.debug if route in PROBES and status == 200 else log.info)("request", extra=facts)
+
+
+class Limited:
+    """Refuses at once what would have to wait too long, or would take too much memory."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._most_requests = settings.max_requests
+        self._most_bytes = settings.max_request_megabytes * 10**6
+        self._requests = self._bytes = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in PROBES:
+            await self._app(scope, receive, send)
+            return
+        if self._requests >= self._most_requests:
+            raise _busy()
+        declared = int(Request(scope).headers.get("content-length", 0))
+        deadline, received = asyncio.get_running_loop().time() + UPLOAD_SECONDS, 0
+
+        async def receive_counted() -> Message:
+            nonlocal received
+            self._check_size(declared)
+            message = await _in_time(receive, deadline)
+            size = len(message.get("body", b""))
+            received += size
+            self._bytes += size
+            self._check_size(received)
+            if self._bytes > HELD_UPLOADS * self._most_bytes:
+                raise _busy()
+            return message
+
+        self._requests += 1
+        try:
+            await self._app(scope, receive_counted, send)
+        finally:
+            self._requests -= 1
+            self._bytes -= received
+
+    def _check_size(self, size: int) -> None:
+        if size > self._most_bytes:
+            detail = f"A request may have {self._most_bytes // 10**6} MB. Send smaller images, or fewer at once."
+            raise ThenarError("request_too_large", detail)
+
+
+async def _in_time(receive: Receive, deadline: float) -> Message:
+    try:
+        async with asyncio.timeout_at(deadline):
+            return await receive()
+    except TimeoutError:
+        raise ThenarError("request_timeout", f"Send the whole request within {UPLOAD_SECONDS} seconds.") from None
+
+
+def _busy() -> ThenarError:
+    return ThenarError("busy", "Too many requests are waiting. Try again shortly.")

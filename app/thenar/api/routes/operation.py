@@ -1,0 +1,46 @@
+"""Health, metrics and the audit trail."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from thenar.api import answers, forms
+from thenar.api.access import Operator
+from thenar.api.description import errors
+from thenar.api.paging import one_more, page
+from thenar.api.reading import Reads
+from thenar.api.runtime import Run
+from thenar.gallery import administration
+from thenar.monitoring import metrics_text
+
+router = APIRouter(tags=["operation"])
+
+
+@router.get("/audit")
+async def list_audit(
+    run: Run, _caller: Operator, form: Annotated[forms.ListAudit, Depends(Reads(forms.ListAudit))]
+) -> answers.Page[answers.AuditEntry]:
+    """List who changed what, oldest first."""
+    found = await run.look_up(administration.list_audit, **one_more(form))
+    return answers.Page[answers.AuditEntry](**page(form, found, by="id"))
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(_caller: Operator, _form: Annotated[forms.Form, Depends(Reads(forms.Form))]) -> PlainTextResponse:
+    """Prometheus metrics, summed over this replica's workers."""
+    return PlainTextResponse(metrics_text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/healthz", summary="Health")
+async def healthz() -> answers.Health:
+    """Answers as long as the process lives."""
+    return answers.Health(status="ok")
+
+
+@router.get("/readyz", summary="Readiness", responses=errors(503))
+async def readyz(run: Run) -> answers.Health:
+    """Answers 200 when the database can be reached and the galleries are ready, and 503 otherwise."""
+    await run.look_up(lambda _service: run.upkeep.check_ready())
+    return answers.Health(status="ok")

@@ -1,0 +1,144 @@
+"""Identifying, verifying and comparing."""
+
+from dataclasses import dataclass
+
+from thenar.errors import ThenarError
+from thenar.gallery.index import Match
+from thenar.gallery.pictures import Uploads, blaming, palm_in, shots
+from thenar.gallery.service import Service, gallery_for
+from thenar.imaging import acquisition
+from thenar.imaging.acquisition import Capture, Inspection
+from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
+from thenar.matching.search import score
+from thenar.monitoring import stage
+from thenar.store import attempts, galleries, templates, users
+from thenar.store.galleries import Gallery
+from thenar.store.keys import Key
+
+
+@dataclass(frozen=True)
+class Search:
+    gallery: str
+    threshold: float
+    matches: list[Match]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    gallery: str
+    threshold: float
+    score: float
+
+    @property
+    def match(self) -> bool:
+        return self.score >= self.threshold
+
+
+@dataclass(frozen=True)
+class Camera:
+    """How to read pictures that are not enrolled or searched for."""
+
+    gallery: str
+    capture: Capture
+    bands: list[str]
+
+
+def threshold_for(caller: Key, asked: float | None, default: float) -> float:
+    floor = caller.min_threshold
+    if floor is None:
+        floor = 0.0 if caller.is_admin else default
+    if asked is None:
+        return max(default, floor)
+    if asked < floor - 1e-9:  # 0.3 + 0.3 is to count as 0.6
+        detail = f"This key may not use a threshold below {floor:.4g} here. Raise it, or leave it out."
+        raise ThenarError("threshold_too_low", detail, min_threshold=floor)
+    return asked
+
+
+def identify(
+    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, threshold: float | None, top_k: int
+) -> Search:
+    limit = service.settings.misses_per_minute
+    with service.store.reading() as tx:
+        target = gallery_for(tx, caller, gallery)
+        if not caller.is_admin:
+            attempts.check_misses(tx, caller, limit)
+    extractor = service.extractor(target)
+    (shot,) = shots(uploads, target.bands, exactly=1)
+    index = service.cache.index(target)
+    threshold = threshold_for(caller, threshold, identify_threshold(len(index)))
+    palm = palm_in(shot, target.capture)
+    with stage("search"):
+        matches = index.search(extractor.probe(palm.crop, palm.place), threshold, top_k)
+    if not caller.is_admin:
+        with service.store.reading() if matches else service.store.writing() as tx:
+            (attempts.check_misses if matches else attempts.count_miss)(tx, caller, limit)
+    return Search(target.name, threshold, matches)
+
+
+def verify(
+    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, user_id: str, threshold: float | None
+) -> Verdict:
+    with service.store.reading() as tx:
+        target = gallery_for(tx, caller, gallery)
+        extractor = service.extractor(target)
+        threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
+        (shot,) = shots(uploads, target.bands, exactly=1)
+        user = templates.of_user(tx, target, user_id)
+        if user is None:
+            raise users.not_found(target, user_id)
+        if not caller.is_admin:
+            attempts.check_failures(tx, target, user_id)
+    palm = palm_in(shot, target.capture)
+    with stage("compare"):
+        verdict = Verdict(target.name, threshold, score(extractor.probe(palm.crop, palm.place), user.lines))
+    if not caller.is_admin:
+        _count_attempt(service, target, user_id, verdict)
+    return verdict
+
+
+def compare(
+    service: Service,
+    caller: Key,
+    uploads: Uploads,
+    *,
+    gallery: str | None,
+    capture: Capture | None,
+    threshold: float | None,
+) -> Verdict:
+    camera = _camera(service, caller, uploads, gallery, capture)
+    threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
+    pair = [palm_in(shot, camera.capture, n) for n, shot in enumerate(shots(uploads, camera.bands, exactly=2))]
+    with stage("compare"):
+        known, shown = (service.extractors["hog-sgf"].probe(palm.crop, palm.place) for palm in pair)
+        return Verdict(camera.gallery, threshold, score(shown, known.template.lines[None]))
+
+
+def inspect(
+    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, capture: Capture | None
+) -> tuple[Camera, Inspection]:
+    camera = _camera(service, caller, uploads, gallery, capture)
+    (shot,) = shots(uploads, camera.bands, exactly=1)
+    with blaming(0), stage("acquire"):
+        return camera, acquisition.inspect(shot, camera.capture)
+
+
+def _count_attempt(service: Service, gallery: Gallery, user_id: str, verdict: Verdict) -> None:
+    if not verdict.match:
+        with service.store.writing() as tx:
+            attempts.count_failure(tx, gallery, user_id)
+        return
+    with service.store.reading() as tx:
+        failures = attempts.check_failures(tx, gallery, user_id)
+    if failures and verdict.score >= VERIFY_THRESHOLD:  # a match at a lowered threshold must not buy more tries
+        with service.store.writing() as tx:
+            attempts.clear_failures(tx, gallery, user_id)
+
+
+def _camera(service: Service, caller: Key, uploads: Uploads, name: str | None, capture: Capture | None) -> Camera:
+    with service.store.reading() as tx:
+        named = name or caller.gallery
+        gallery = gallery_for(tx, caller, name) if named else galleries.find(tx, galleries.DEFAULT)
+    if gallery is None:
+        return Camera(galleries.DEFAULT, capture or "hand", [])
+    return Camera(gallery.name, capture or gallery.capture, [] if "image" in uploads else gallery.bands)

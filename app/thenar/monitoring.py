@@ -1,0 +1,59 @@
+"""What the service tells its operator: Prometheus metrics, and logs as JSON lines."""
+
+import logging
+import os
+from typing import Any
+
+import structlog
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+
+# Several workers pool their metrics in files in the folder that this variable names when they start.
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+REQUESTS = Counter("thenar_requests", "Requests answered.", ["method", "route", "status", "outcome"])
+REQUEST_SECONDS = Histogram("thenar_request_seconds", "Time to answer.", ["method", "route"], buckets=_SECONDS)
+STAGE_SECONDS = Histogram("thenar_stage_seconds", "Time in each stage of the work.", ["stage"], buckets=_SECONDS)
+
+log = logging.getLogger("thenar")
+
+
+def stage(name: str) -> Any:
+    """A context manager that times one stage."""
+    return STAGE_SECONDS.labels(name).time()
+
+
+def metrics_text() -> bytes:
+    if SHARED_METRICS not in os.environ:
+        return generate_latest(REGISTRY)
+    registry = CollectorRegistry()
+    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return generate_latest(registry)
+
+
+def json_formatter() -> logging.Formatter:
+    """Tracebacks are plain text: the values of variables, which may be keys or pictures, are left out."""
+    return structlog.stdlib.ProcessorFormatter(
+        foreign_pre_chain=[
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.stdlib.add_log_level,
+            structlog.contextvars.merge_contextvars,
+            structlog.stdlib.ExtraAdder(),
+            structlog.processors.format_exc_info,
+            lambda _logger, _level, event: {name: value for name, value in event.items() if name != "color_message"},
+        ],
+        processor=structlog.processors.JSONRenderer(),
+    )
+
+
+def logging_config(level: str) -> dict[str, Any]:
+    """A `logging.config` dictionary that sends every library's records to standard error."""
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"json": {"()": f"{__name__}.json_formatter"}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+        "root": {"handlers": ["stderr"], "level": "WARNING"},
+        "loggers": {"thenar": {"level": level.upper()}},
+    }

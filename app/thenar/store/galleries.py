@@ -1,0 +1,116 @@
+"""Galleries. Every change to a gallery holds its lock and raises its revision."""
+
+import time
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, bindparam, delete, exc, func, insert, select, update
+
+from thenar.errors import ThenarError
+from thenar.features.methods import MethodName
+from thenar.imaging.acquisition import Capture
+from thenar.store.store import Transaction
+from thenar.store.tables import galleries, users
+
+DEFAULT = "default"
+
+_BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
+_BY_ID = select(galleries).where(galleries.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    id: str  # never used again, unlike the name
+    name: str
+    capture: Capture
+    method: MethodName
+    bands: list[str]  # empty unless multispectral
+    version: str  # of the features in use
+    revision: int
+    solved_revision: int  # at which the weights were last written whole
+    created_at: float
+
+
+def create(
+    tx: Transaction, *, name: str, capture: Capture, method: MethodName, bands: Sequence[str], version: str
+) -> Gallery:
+    gallery = Gallery(uuid.uuid4().hex, name, capture, method, list(bands), version, 0, 0, time.time())
+    try:
+        tx.sql.execute(insert(galleries), asdict(gallery))
+    except exc.IntegrityError:
+        raise ThenarError("gallery_exists", f"A gallery named {name!r} exists. Choose another name.") from None
+    return gallery
+
+
+def find(tx: Transaction, name: str) -> Gallery | None:
+    row = tx.sql.execute(_BY_NAME, {"name": name}).first()
+    return Gallery(*row) if row else None
+
+
+def not_found(name: str) -> ThenarError:
+    return ThenarError("unknown_gallery", f"There is no gallery named {name!r}. Check the name, or create it.")
+
+
+def require_version(gallery: Gallery, version: str) -> Gallery:
+    """Vectors of two versions must never meet."""
+    if gallery.version != version:
+        detail = f"Gallery {gallery.name!r} is being rebuilt for another version of the features. Try again shortly."
+        raise ThenarError("rebuilding", detail)
+    return gallery
+
+
+def reread(tx: Transaction, gallery: Gallery) -> Gallery:
+    return _one(tx, _BY_ID, gallery)
+
+
+def lock(tx: Transaction, gallery: Gallery) -> Gallery:
+    """Wait for other changes to the gallery, keep new ones out until the transaction ends, and read it again."""
+    return _one(tx, _BY_ID.with_for_update(key_share=True), gallery)
+
+
+def advance(tx: Transaction, gallery: Gallery) -> Gallery:
+    return save(tx, replace(gallery, revision=gallery.revision + 1))
+
+
+def save(tx: Transaction, gallery: Gallery) -> Gallery:
+    state = {"version": gallery.version, "revision": gallery.revision, "solved_revision": gallery.solved_revision}
+    tx.sql.execute(update(galleries).where(galleries.c.id == gallery.id), state)
+    return gallery
+
+
+def remove(tx: Transaction, gallery: Gallery) -> None:
+    """Its users, samples, templates, weights and keys go with it."""
+    tx.sql.execute(delete(galleries).where(galleries.c.id == gallery.id))
+
+
+def page(tx: Transaction, *, after: str = "", limit: int | None = None) -> list[Gallery]:
+    return _where(tx, galleries.c.name > after, limit)
+
+
+def with_ids(tx: Transaction, ids: Iterable[str]) -> list[Gallery]:
+    return _where(tx, galleries.c.id.in_(list(ids)))
+
+
+def of_other_versions(tx: Transaction, versions: Iterable[str]) -> list[Gallery]:
+    return _where(tx, galleries.c.version.not_in(list(versions)))
+
+
+def size(tx: Transaction, gallery: Gallery) -> tuple[int, int]:
+    """How many users and samples it has."""
+    counts = select(func.count(), func.coalesce(func.sum(users.c.samples), 0)).where(users.c.gallery_id == gallery.id)
+    user_count, sample_count = tx.sql.execute(counts).one()
+    return user_count, sample_count
+
+
+def _one(tx: Transaction, query: Select[*tuple[Any, ...]], gallery: Gallery) -> Gallery:
+    row = tx.sql.execute(query, {"id": gallery.id}).first()
+    if row is None:
+        raise not_found(gallery.name)
+    return Gallery(*row)
+
+
+def _where(tx: Transaction, condition: ColumnElement[bool], limit: int | None = None) -> list[Gallery]:
+    query = select(galleries).where(condition).order_by(galleries.c.name).limit(limit)
+    return [Gallery(*row) for row in tx.sql.execute(query)]
