@@ -10,12 +10,12 @@ from thenar.arrays import Floats
 from thenar.features.line_code import MAP_SIZE
 
 _CELLS = 10  # a side of the grid of cells that each propose a slip
-_ROUNDS = ((2, 20.0), (1, 15.0), (1, 8.0))  # the longest slip in pixels, and how firmly the best one is preferred
-_POOLING = 1.1  # cells; one cell alone is too small to find its slip
+_ROUNDS = ((3, 20.0), (2, 20.0), (1, 10.0))  # the longest slip in pixels, and how firmly the best one is preferred
+_POOLING = 0.8  # cells; one cell alone is too small to find its slip
 _SLIP_COST = 0.01  # correlation that a slip must gain for each squared pixel
 # A suppler field would fit strangers too.
-_BEND_LENGTH = 0.35  # share of the map over which the field can bend
-_STIFFNESS = 4.0
+_BEND_LENGTH = 0.2  # share of the map over which the field can bend
+_STIFFNESS = 1.5
 
 _CENTRE = (MAP_SIZE - 1) / 2
 

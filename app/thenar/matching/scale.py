@@ -6,14 +6,20 @@ import numpy as np
 
 VERIFY_THRESHOLD = 0.5
 
-# Evidence and the score that it earns. docs/scores.md gives the measurements, and where they end.
-_CURVE = ((0.0, 0.0), (5.0, 0.02), (12.0, 0.5), (13.5, 0.6), (17.5, 0.8), (30.0, 0.93), (60.0, 1.0))
-_TENFOLD = 1.5  # the evidence that makes a stranger ten times rarer
+# Both are fitted by benchmarks/calibration.py, to the worst of all cameras and conditions, with a margin.
+ONE_IN_A_THOUSAND = 11.0  # the evidence that earns the score 0.3
+TENFOLD = 1.4  # the further evidence that makes a stranger ten times rarer, and earns 0.1 more
+
+_MOST_EVIDENCE = 60.0  # a sharp crop against itself
 
 
-def to_score(evidence: float, samples: int) -> float:
-    """The score for the best evidence among a user's samples, each of which gave a stranger one more chance."""
-    return float(np.interp(evidence - _TENFOLD * math.log10(samples), *zip(*_CURVE, strict=True)))
+def to_score(evidence: float, samples: int, one_in_a_thousand: float = ONE_IN_A_THOUSAND) -> float:
+    """The score for the best evidence among a user's samples, each of which gave a stranger one more chance.
+
+    The curve is straight from 0.1 to 0.8. Beyond, it flattens, so that good matches still differ from better ones.
+    """
+    knots = [0, one_in_a_thousand - 2 * TENFOLD, one_in_a_thousand + 5 * TENFOLD, _MOST_EVIDENCE / 2, _MOST_EVIDENCE]
+    return float(np.interp(evidence - TENFOLD * math.log10(samples), knots, [0, 0.1, 0.8, 0.95, 1]))
 
 
 def false_match_rate(score: float) -> float:

@@ -1,0 +1,34 @@
+"""The real sets that the benchmarks read, laid out as `<set>/<palm>/<visit>_<nn>.<ext>`."""
+
+from thenar.errors import UnusableImageError
+from thenar.imaging.acquisition import acquire
+
+CAPTURES = {
+    "tongji": "roi",
+    "iitd": "roi",
+    "casia": "hand",
+    "polyu-nir": "hand",
+    "polyu2": "hand",
+    "coep": "hand",
+    "phone": "hand",
+    "hands-11k": "hand",
+}
+
+
+def palm_files(folder):
+    """The files of each palm, by the palm's name."""
+    return {palm.name: sorted(palm.iterdir()) for palm in sorted(folder.iterdir())}
+
+
+def palm_in(image, capture):
+    """The palm in a file's bytes, or None where the service would refuse it."""
+    try:
+        return acquire([image], capture)
+    except UnusableImageError:
+        return None
+
+
+def print_table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|")
+    print()
