@@ -4,20 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from thenar.arrays import Doubles, Floats, Pixels
 from thenar.errors import UnusableImageError
 from thenar.imaging import networks
+from thenar.imaging.colour import brightest_channel
 from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE
 from thenar.imaging.cropping import cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.finder import find_palm
+from thenar.imaging.geometry import Square
 from thenar.imaging.quality import assess
-from thenar.imaging.refusals import refusal
+from thenar.imaging.refusals import refusal, wrong_capture
+from thenar.imaging.skin import is_all_skin
 
 Capture = Literal["hand", "roi"]
+
+_SHAPE_TOLERANCE = 1.02  # between the bands' ratios of width to height
+_MOST_OBLONG_CROP = 1.15
+_LARGEST_PALM_OF_A_HAND = 0.7  # of the picture's longer side
+_UNLIT = 16  # nothing in such a picture is brighter
 
 
 @dataclass(frozen=True)
@@ -49,26 +56,59 @@ def inspect(images: Sequence[bytes], capture: Capture) -> Inspection:
     pictures = [decode(image) for image in images]
     size = pictures[0].size
     try:
-        crop, place = _find(pictures) if capture == "hand" else _take_whole(pictures)
+        crop, place = _crop_hand(pictures) if capture == "hand" else _crop_whole(pictures)
     except UnusableImageError as error:
-        return Inspection(None, error, size)
+        return Inspection(None, error.with_traceback(None), size)
     roi = place.astype(np.float64) * size
-    quality = assess(crop[0], 128)
-    return Inspection(Palm(crop, roi, quality.figure, place), refusal(quality.fault) if quality.fault else None, size)
-
-
-def _find(pictures):
-    square = find_palm(pictures[0].pixels)
-    if square is None:
-        raise refusal("no_hand")
-    place = ((square.corners + 0.5) / pictures[0].pixels.shape[1::-1]).astype(np.float32)
-    return np.stack([cut_out(picture.pixels, square) for picture in pictures]), place
-
-
-def _take_whole(pictures):
-    return np.stack([ready_made(picture.pixels) for picture in pictures]), WHOLE_PICTURE
+    side = float(np.linalg.norm(np.diff(roi, axis=0), axis=1).min())
+    worst = min((assess(band, side) for band in crop), key=lambda quality: quality.figure)
+    return Inspection(Palm(crop, roi, worst.figure, place), refusal(worst.fault) if worst.fault else None, size)
 
 
 def warm_up() -> None:
     """Load the models, so that the first request does not wait for them."""
     networks.graphs()
+
+
+def _crop_hand(pictures: list[Picture]) -> tuple[Pixels, Floats]:
+    """One place serves all bands: that of the first band to show a hand."""
+    shapes = [width / height for width, height in (picture.size for picture in pictures)]
+    if max(shapes) > _SHAPE_TOLERANCE * min(shapes):
+        raise refusal("band_mismatch")
+    for picture in pictures:
+        if palm := find_palm(picture.pixels):
+            place = (palm.corners + 0.5) / picture.pixels.shape[1::-1]
+            return np.stack([_band_at(place, band) for band in pictures]), place.astype(np.float32)
+    raise _why_no_hand(pictures[0].pixels)
+
+
+def _band_at(place: Doubles, picture: Picture) -> Pixels:
+    """A distant palm needs more of the file's pixels than finding it did."""
+    pixels = picture.magnified(CORE_SIZE / Square.at(place, picture.pixels).side)
+    return cut_out(pixels, Square.at(place, pixels))
+
+
+def _why_no_hand(pixels: Pixels) -> UnusableImageError:
+    if _could_be_a_crop(pixels) and assess(ready_made(pixels), min(pixels.shape[:2])).fault is None:
+        return wrong_capture("hand")
+    return refusal("too_dark" if np.percentile(brightest_channel(pixels[::4, ::4]), 99) < _UNLIT else "no_hand")
+
+
+def _crop_whole(pictures: list[Picture]) -> tuple[Pixels, Floats]:
+    """Strangers' whole hands share an outline and a background, so they must not pass for crops."""
+    pixels = pictures[0].pixels
+    if not _could_be_a_crop(pixels) and _shows_a_hand(pixels):
+        raise wrong_capture("roi")
+    return np.stack([ready_made(picture.pixels) for picture in pictures]), WHOLE_PICTURE
+
+
+def _could_be_a_crop(pixels: Pixels) -> bool:
+    return max(pixels.shape[:2]) <= _MOST_OBLONG_CROP * min(pixels.shape[:2]) and is_all_skin(pixels)
+
+
+def _shows_a_hand(pixels: Pixels) -> bool:
+    try:
+        palm = find_palm(pixels, thorough=False)
+    except UnusableImageError:
+        return True
+    return palm is not None and palm.side < _LARGEST_PALM_OF_A_HAND * max(pixels.shape[:2])

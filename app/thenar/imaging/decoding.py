@@ -11,12 +11,13 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from thenar.arrays import Doubles, Pixels
+from thenar.arrays import Pixels
 from thenar.errors import UnusableImageError
 
 MAX_PIXELS = 70_000_000  # above a 64-megapixel phone photo
 MAX_SIDE = 20_000
-WORKING_SIDE = 1000  # a larger picture is reduced by a whole factor, to no less than this on its longer side
+WORKING_SIDE = 800  # a larger picture is reduced by a whole factor, to no less than this on its longer side
+_FINEST_SIDE = 2500
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
@@ -42,16 +43,14 @@ pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=Fa
 class Picture:
     pixels: Pixels  # [height, width] grey or [height, width, 3] RGB, perhaps reduced
     size: tuple[int, int]  # width and height before reduction
+    file: bytes
 
-    @property
-    def reduction(self) -> float:
-        return max(self.size) / max(self.pixels.shape[:2])
-
-    def to_full_size(self, points: Doubles) -> Doubles:
-        return (points + 0.5) * self.reduction - 0.5
-
-    def from_full_size(self, points: Doubles) -> Doubles:
-        return (points + 0.5) / self.reduction - 0.5
+    def magnified(self, factor: float) -> Pixels:
+        """The pixels, that many times as fine if the file has them."""
+        side = max(self.pixels.shape[:2])
+        if factor <= 1 or side == max(self.size):
+            return self.pixels
+        return decode(self.file, min(round(factor * side), _FINEST_SIDE)).pixels
 
 
 def decode(file: bytes, side: int = WORKING_SIDE) -> Picture:
@@ -93,7 +92,7 @@ def _read(opened: ImageFile.ImageFile, file: bytes, side: int) -> Picture:
         image = image.transpose(turn)
     if (image.width > image.height) != (width > height):
         width, height = height, width
-    return Picture(np.asarray(image), (width, height))
+    return Picture(np.asarray(image), (width, height), file)
 
 
 def _has_deep_colour(image: ImageFile.ImageFile) -> bool:

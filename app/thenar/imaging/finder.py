@@ -31,13 +31,19 @@ def find_palm(pixels: Pixels, *, thorough: bool = True) -> Square | None:
 def _baseline(pixels: Pixels, thorough: bool) -> Square | None:
     scene = Scene(pixels, toned=not could_be_daylight(pixels))
     found = hands.hands_in(scene, hands.usual_view(scene))
-    if not any(_fingers_in_view(hand, pixels) for hand in found):
-        # Without fingers to go by, the networks guess.
-        if (baseline := _by_outline(pixels)) is not None:
-            return baseline
-        if not found and thorough:
-            found = _search_further(scene)
-    return _by_landmarks(pixels, _chosen(found)) if found else None
+    if not any(hands.in_view(hand, pixels)[np.add(KNUCKLES, 1)].sum() >= 3 for hand in found):
+        # Without fingers to go by the networks are less exact, but they do not take the thumb for a finger.
+        outlined = _by_outline(pixels)
+        if outlined and not any(_contradicts(pixels, hand, outlined) for hand in found):
+            return outlined
+    if not found and thorough:
+        found = _search_further(scene)
+    return _by_landmarks(pixels, _chosen(found, pixels)) if found else None
+
+
+def _contradicts(pixels: Pixels, hand: Skeleton, outlined: Square) -> bool:
+    exact = _on_valleys(pixels, hands.baseline_of(hand))
+    return exact is not None and outlined.offset_from(exact) > 0.25
 
 
 def _search_further(scene: Scene) -> list[Skeleton]:
@@ -48,13 +54,8 @@ def _search_further(scene: Scene) -> list[Skeleton]:
     return next(filter(None, (hands.hands_in(scene, view) for view in hands.further_views(scene))), [])
 
 
-def _fingers_in_view(hand: Skeleton, pixels: Pixels) -> bool:
-    joints = hand.joints[np.add(KNUCKLES, 2)]
-    return bool(np.all((joints >= 0) & (joints < pixels.shape[1::-1]), axis=1).sum() >= 3)
-
-
-def _chosen(found: list[Skeleton]) -> Skeleton:
-    palms = [hand for hand in found if hands.is_open(hand) and not hands.shows_back(hand)]
+def _chosen(found: list[Skeleton], pixels: Pixels) -> Skeleton:
+    palms = [hand for hand in found if hands.is_open(hand) and not hands.shows_back(hand, pixels)]
     if not palms:
         raise refusal("back_of_hand" if hands.is_open(max(found, key=hands.size_of)) else "hand_closed")
     largest, *others = sorted(palms, key=hands.size_of, reverse=True)

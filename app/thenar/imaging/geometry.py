@@ -24,6 +24,12 @@ class Square:
         """The square whose horizontal midline joins the two points."""
         return cls((left + right) / 2, right - left)
 
+    @classmethod
+    def at(cls, place: Doubles, pixels: Pixels) -> "Square":
+        """The square whose corners lie at these shares of the picture's width and height."""
+        corners = place * pixels.shape[1::-1] - 0.5
+        return cls(corners.mean(axis=0), corners[1] - corners[0])
+
     @property
     def side(self) -> float:
         return length(self.across)
@@ -45,6 +51,10 @@ class Square:
 
     def from_picture(self, points: Doubles) -> Doubles:
         return (points - self.centre) @ np.array([self.across, self.down]).T / self.side**2
+
+    def offset_from(self, other: "Square") -> float:
+        """How far the ends of its midline lie from the other's, in the other's sides."""
+        return float(np.linalg.norm(self.ends - other.ends, axis=1).max() / other.side)
 
     def moved(self, *, down: float = 0, scale: float = 1) -> "Square":
         return Square(self.centre + down * self.down, self.across * scale)

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from thenar.arrays import Doubles, Mask, Pixels
 from thenar.imaging.geometry import Square, length, quarter_turn, whole
 from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
 
 _LEAST_PRESENCE = 0.8
+_SURE = 0.9
+_MOST_LOOKS = 4
+_SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
 _NEAR_VIEW = 2.2
 _FAR_VIEW = 0.5
@@ -49,15 +53,18 @@ def hands_in(scene: Scene, view: Square) -> list[Skeleton]:
 
 
 def confirmed(scene: Scene, view: Square) -> Skeleton | None:
-    """The hand in that view, from a second look that the first has centred, so that the view matters little."""
-    first = skeleton_in(scene, view)
-    if first.presence < 0.5:
-        return None
-    second = skeleton_in(scene, view_of(first))
-    return second if second.presence >= _LEAST_PRESENCE else None
+    """The hand in that view. Each look centres the next until they agree, so that the first view matters little."""
+    hand = skeleton_in(scene, view)
+    for _ in range(_MOST_LOOKS - 1):
+        if hand.presence < 0.5:
+            return None
+        earlier, hand = hand, skeleton_in(scene, view_of(hand))
+        if baseline_of(hand).offset_from(baseline_of(earlier)) < _SETTLED:
+            break
+    return hand if hand.presence >= _LEAST_PRESENCE else None
 
 
-def _covers(hand: Skeleton, point: np.ndarray) -> bool:
+def _covers(hand: Skeleton, point: Doubles) -> bool:
     x, y = baseline_of(hand).from_picture(point)
     return bool(abs(x) < 1 and -1.5 < y < 2)
 
@@ -78,9 +85,16 @@ def steadied(baseline: Square, hand: Skeleton) -> Square:
     return Square(baseline.centre, across)
 
 
-def shows_back(hand: Skeleton) -> bool:
-    """A palm with its thumb on the left is a left hand's. If the network is sure of a right hand, it sees the back."""
-    return (hand.right if _thumb_is_left(hand) else 1 - hand.right) > 0.9
+def in_view(hand: Skeleton, pixels: Pixels) -> Mask:
+    """Which joints were seen, and not merely guessed beyond the picture's edge."""
+    margin = 0.03 * size_of(hand)
+    return np.all((hand.joints > margin) & (hand.joints < np.subtract(pixels.shape[1::-1], margin)), axis=1)
+
+
+def shows_back(hand: Skeleton, pixels: Pixels) -> bool:
+    """A palm with its thumb on the left is a left hand's, so a sure right hand that lies so is seen from behind."""
+    behind = hand.right if _thumb_is_left(hand) else 1 - hand.right
+    return behind > _SURE and bool(in_view(hand, pixels)[WRIST + 1 :].all())
 
 
 def is_open(hand: Skeleton) -> bool:

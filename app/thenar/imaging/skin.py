@@ -9,6 +9,7 @@ _SIZE = 80
 _DARKEST = 0.48  # of the palm's brightness; shaded skin stays above it
 _BRIGHTEST = 2.2
 _HUE = 0.2  # radians between a pixel's colour and the palm's
+_STRAY = 0.1  # share of a ready crop that may show shadow or background
 _WHITE = 248
 _FLOOR = 4  # added to every level, so that noise in the dark has no colour
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
@@ -24,6 +25,12 @@ def unlike(pixels: Pixels, sample: Pixels) -> Mask:
         apart |= along**2 * (skin @ skin) < np.einsum("yxc,yxc->yx", colours, colours) * np.cos(_HUE) ** 2
         apart |= cv2.inRange(pixels, (_WHITE,) * 3, (255,) * 3) > 0
     return apart
+
+
+def is_all_skin(pixels: Pixels) -> bool:
+    """Whether a picture is nearly all like its middle, as a cropped palm is and a hand before a background is not."""
+    few = np.asarray(cv2.resize(pixels, (24, 24), interpolation=cv2.INTER_NEAREST), np.uint8)
+    return bool(unlike(few, few[6:18, 6:18]).mean() < _STRAY)
 
 
 def background(crop: Pixels) -> Mask:
