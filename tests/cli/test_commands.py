@@ -35,6 +35,13 @@ def test_a_failed_verification_does_not_read_as_a_match(thenar):
     assert thenar("verify", "alice", "b0").out.startswith("No match (score 0.")
 
 
+@pytest.mark.parametrize("user_id", ["-h", "--help"])
+def test_a_user_id_that_asks_for_help_is_not_a_match(thenar, user_id):
+    assert_one_line_failure(thenar("verify", user_id, "a0"), "put -- before")
+    thenar("enroll", "--", user_id, "a0")
+    assert [thenar("verify", "--", user_id, name).code for name in ("a1", "b0")] == [0, 1]
+
+
 def test_json_is_the_answer_or_the_error(thenar):
     assert json.loads(thenar("enroll", "alice", "a0", "--json").out)["samples"] == 1
     assert json.loads(thenar("enroll", "alice", "a1", "--append", "--json").out)["samples"] == 2

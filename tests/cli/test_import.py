@@ -3,12 +3,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
 
 from tests.palms import drawn
+from tests.processes import LiveService, wait_until
 
 
 def lay_out(files):
@@ -22,8 +24,8 @@ def samples(client):
     return {user.user_id: user.samples for user in client.list_users()}
 
 
-def imported(thenar):
-    outcome = thenar("import", "people", "--json")
+def imported(thenar, *options):
+    outcome = thenar("import", "people", "--json", *options)
     summary = json.loads(outcome.out)
     return outcome.code, summary, {Path(refusal["path"]).name: refusal["code"] for refusal in summary["refused"]}
 
@@ -46,30 +48,51 @@ def test_goes_on_past_bad_files_and_lists_them(thenar, client):
     assert (code, samples(client)) == (0, {"alice": 2})
 
 
-def test_a_file_past_the_size_limit_costs_only_itself(thenar, client):
-    lay_out({"alice/1.png": drawn(1), "alice/2.mov": b"", "alice/3.png": drawn(1, 1)})
-    os.truncate("people/alice/2.mov", 200_000_000)
+def test_files_past_the_size_limits_cost_only_themselves(thenar, tmp_path, monkeypatch):
+    lay_out({"alice/0.mov": b"", "alice/1.tif": bytes(2_000_000), "alice/2.png": drawn(1), "alice/3.png": drawn(1, 1)})
+    os.truncate("people/alice/0.mov", 500_000_000)
+    with LiveService(tmp_path / "data", max_request_megabytes=1) as service:
+        monkeypatch.setenv("THENAR_URL", service.url)
+        monkeypatch.setenv("THENAR_KEY", service.admin_key)
+        thenar("create-gallery", "crops", "--capture", "roi")
+        code, summary, refused = imported(thenar, "--gallery", "crops")
+    assert refused == {"0.mov": "file_too_large", "1.tif": "request_too_large"}
+    assert (code, summary["samples_added"]) == (0, 2)
+
+
+def test_a_palm_that_has_an_id_gets_no_second_one_from_its_other_pictures(thenar, client):
+    client.enroll("alice", drawn(1))
+    lay_out({"alias/1.png": drawn(1, 1), "alias/2.png": drawn(1, 2)})
     code, _, refused = imported(thenar)
-    assert (code, refused, samples(client)) == (0, {"2.mov": "request_too_large"}, {"alice": 2})
+    assert (code, refused, samples(client)) == (2, {"alias": "palm_already_enrolled"}, {"alice": 1})
+
+
+def test_a_second_hand_is_refused_on_every_run_without_losing_the_first(thenar, client, monkeypatch):
+    monkeypatch.setenv("THENAR_KEY", client.create_key("enroll", gallery=client.gallery).key)
+    lay_out({f"alice/left {shot}.png": drawn(1, shot) for shot in range(3)})
+    lay_out({f"alice/right {shot}.png": drawn(2, shot) for shot in range(4)})
+    for _ in range(3):  # enough failures to meet the limit on attempts
+        code, _, refused = imported(thenar)
+        assert (code, sorted(refused)) == (0, ["left 0.png", "left 1.png", "left 2.png"])
+    assert samples(client) == {"alice": 4}
 
 
 def test_someone_left_out_is_an_error_but_stops_nobody_else(thenar, client):
-    client.enroll("alice", drawn(1))
     client.enroll("bob", drawn(2))
-    lay_out({"alias/1.png": drawn(1, 1), "bob/other.png": drawn(3), "carol/1.png": drawn(4), "dan/.DS_Store": b""})
+    lay_out({" al/1.png": drawn(5), "bob/other.png": drawn(3), "carol/1.png": drawn(4), "dan/.DS_Store": b""})
     code, summary, refused = imported(thenar)
-    assert (code, summary["left_out"]) == (2, ["alias", "bob", "dan"])
-    assert sorted(refused.values()) == ["no_pictures", "palm_already_enrolled", "palm_mismatch"]
-    assert samples(client) == {"alice": 1, "bob": 1, "carol": 1}
+    assert (code, summary["left_out"]) == (2, [" al", "bob", "dan"])
+    assert sorted(refused.values()) == ["invalid_request", "no_pictures", "palm_mismatch"]
+    assert samples(client) == {"bob": 1, "carol": 1}
 
 
 def test_running_again_adds_only_what_is_new(thenar, client):
     lay_out({f"alice/{shot}.png": drawn(1, shot) for shot in range(1, 13)} | {"bob/1.png": drawn(2)})
-    counts = ("enrolled", "unchanged", "samples_added")
-    assert [imported(thenar)[1][count] for count in counts] == [2, 0, 13]
-    assert [imported(thenar)[1][count] for count in counts] == [0, 2, 0]
+    counts = itemgetter("enrolled", "unchanged", "samples_added")
+    assert counts(imported(thenar)[1]) == (2, 0, 13)
+    assert counts(imported(thenar)[1]) == (0, 2, 0)
     lay_out({"alice/0.png": drawn(1, 0)})
-    assert [imported(thenar)[1][count] for count in counts] == [1, 1, 1]
+    assert counts(imported(thenar)[1]) == (1, 1, 1)
     assert samples(client) == {"alice": 13, "bob": 1}
 
 
@@ -87,9 +110,10 @@ class TestOnLinux:
 
     def test_can_be_interrupted_and_resumed(self, thenar, client):
         lay_out({f"{user}/{shot}.png": drawn(user, shot) for user in range(60) for shot in range(2)})
-        with subprocess.Popen([sys.executable, "-m", "thenar", "import", "people"], stderr=subprocess.PIPE) as process:
-            while not samples(client) and process.poll() is None:
-                time.sleep(0.01)
+        command = [sys.executable, "-m", "thenar", "import", "people"]
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
+        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
+            wait_until(lambda: samples(client))
             process.send_signal(signal.SIGINT)
             assert b"Run the same command" in process.stderr.read()
         assert 0 < len(samples(client)) < 60
@@ -103,6 +127,7 @@ class TestOnLinux:
         (["absent"], "not a folder"),
         (["people/alice"], "holds no folders"),
         (["people", "--gallery", "other"], "gallery"),
+        (["people", "--gallery", "no such name"], "gallery"),
     ],
 )
 def test_a_fault_that_meets_everyone_is_one_line(thenar, arguments, message):

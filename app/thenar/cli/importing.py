@@ -4,9 +4,10 @@ It keeps no record of its own. The service adds nothing for pictures that it alr
 """
 
 import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from http import HTTPStatus
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -14,22 +15,18 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Exit
 
-from thenar.api.answers import Enrolment
 from thenar.cli.options import GalleryOption, JsonOption, UrlOption
 from thenar.cli.output import ERROR, complain, counted, say
 from thenar.client import Client, ServiceError
 from thenar.folders import read_folders
 
 PEOPLE_AT_ONCE = 3
-PICTURES_A_REQUEST = 10
-# Refusals that concern one person's pictures. Any other, such as a wrong key, would meet everyone and ends the import.
-_PERSONAL = {
-    HTTPStatus.CONFLICT,
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-    HTTPStatus.TOO_MANY_REQUESTS,
-}
+PICTURES_TOGETHER = 10
+LARGEST_PICTURE = 400 * 10**6  # bytes; anything larger, such as a film, is not even read
+# Refusals that name no picture, and yet would not meet everyone as a wrong key does.
+_PERSONAL = {"user_exists", "request_too_large", "too_many_samples", "too_many_attempts"}
+
+Picture = tuple[Path, bytes]
 
 
 class Refusal(NamedTuple):
@@ -44,6 +41,10 @@ class Person:
     enrolled: bool = False
     added: int = 0
     refusals: list[Refusal] = field(default_factory=list)
+
+    def enrol(self, client: Client, *pictures: Picture, append: bool = False) -> None:
+        self.added += client.enroll(self.folder.name, *(content for _, content in pictures), append=append).added
+        self.enrolled = True
 
     def refuse(self, path: Path, code: str, detail: str) -> None:
         self.refusals.append(Refusal(str(path), code, detail))
@@ -62,12 +63,10 @@ def import_(
     folders = read_folders(directory)
     strays = [Refusal(str(path), "stray_file", "It lies in no person's folder.") for path in folders.strays]
     people: list[Person] = []
-    terminal = Console(stderr=True)
-    bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=terminal, transient=True)
     with Client(url, gallery=gallery) as client:
         pool = ThreadPoolExecutor(PEOPLE_AT_ONCE)
         try:
-            with bar:
+            with _progress_bar() as bar:
                 done = pool.map(lambda entry: _enrol_person(client, *entry), folders.files.items())
                 people.extend(bar.track(done, total=len(folders.files), description="Enrolling"))
         except KeyboardInterrupt:
@@ -80,62 +79,76 @@ def import_(
         raise Exit(ERROR)
 
 
+def _progress_bar() -> Progress:
+    columns, terminal = [*Progress.get_default_columns(), MofNCompleteColumn()], Console(stderr=True)
+    return Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal)
+
+
 def _enrol_person(client: Client, folder: Path, paths: list[Path]) -> Person:
     person = Person(folder)
     if not paths:
         person.refuse(folder, "no_pictures", "The folder is empty.")
+    pictures = _read(person, paths)
     try:
-        for start in range(0, len(paths), PICTURES_A_REQUEST):
-            _enrol_batch(client, person, _read(person, paths[start : start + PICTURES_A_REQUEST]))
+        left = _enrol_together(client, person, list(islice(pictures, PICTURES_TOGETHER)))
+        for picture in chain(left, pictures):
+            _enrol_alone(client, person, picture)
     except UnicodeEncodeError:
         person.refuse(folder, "invalid_user_id", "The folder's name is not Unicode text. Rename it.")
     except ServiceError as error:
-        if error.status not in _PERSONAL:
+        if error.code != "palm_already_enrolled" and error.facts.get("field") != "user_id":
             raise
         person.refuse(folder, error.code, error.detail)
     return person
 
 
-def _read(person: Person, paths: list[Path]) -> dict[Path, bytes]:
-    pictures = {}
+def _read(person: Person, paths: list[Path]) -> Iterator[Picture]:
     for path in paths:
         try:
-            pictures[path] = path.read_bytes()
+            if path.stat().st_size > LARGEST_PICTURE:
+                person.refuse(path, "file_too_large", "It is too large to be a picture.")
+            else:
+                yield path, path.read_bytes()
         except OSError as error:
             person.refuse(path, "unreadable_file", f"{error.strerror}.")
-    return pictures
 
 
-def _enrol_batch(client: Client, person: Person, pictures: dict[Path, bytes]) -> None:
-    """A request is all or nothing, so leave out each picture that is refused and send the rest again."""
+def _enrol_together(client: Client, person: Person, pictures: list[Picture]) -> list[Picture]:
+    """In one request the service can tell which picture is the odd one out. Returns those to be tried one by one."""
     while pictures:
         try:
-            answer = _enrol_or_append(client, person, list(pictures.values()))
+            person.enrol(client, *pictures)
+            break
         except ServiceError as error:
-            too_large = error.code == "request_too_large"
-            if too_large and len(pictures) > 1:
-                for path, picture in pictures.items():
-                    _enrol_batch(client, person, {path: picture})
-                return
-            if error.image is None and not too_large:
+            if not _spares_the_rest(person, error):
                 raise
-            culprit = list(pictures)[error.image or 0]
+            if error.image is None:
+                return pictures
+            culprit, _ = pictures.pop(error.image)
             person.refuse(culprit, error.code, error.detail)
-            del pictures[culprit]
-        else:
-            person.enrolled = True
-            person.added += answer.added
-            return
+    return []
 
 
-def _enrol_or_append(client: Client, person: Person, pictures: list[bytes]) -> Enrolment:
+def _enrol_alone(client: Client, person: Person, picture: Picture) -> None:
     """Appending is safe even if the id is somebody else's: the service takes only palms that match the user's own."""
     try:
-        return client.enroll(person.folder.name, *pictures, append=person.enrolled)
+        try:
+            person.enrol(client, picture, append=True)
+        except ServiceError as error:
+            if error.code != "unknown_user":
+                raise
+            person.enrol(client, picture)
     except ServiceError as error:
-        if error.code != "user_exists":
+        if not _spares_the_rest(person, error):
             raise
-        return client.enroll(person.folder.name, *pictures, append=True)
+        person.refuse(picture[0], error.code, error.detail)
+
+
+def _spares_the_rest(person: Person, error: ServiceError) -> bool:
+    """Whether the person's other pictures are still worth trying."""
+    if error.code == "palm_already_enrolled":
+        return person.enrolled  # or their poorest picture might slip past the check, and give one palm two ids
+    return error.image is not None or error.code in _PERSONAL
 
 
 def _summarise(people: list[Person], strays: list[Refusal], as_json: bool) -> None:

@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import takewhile
 from typing import Annotated, NoReturn
 
 from typer import Exit, Option, Typer
@@ -28,7 +29,9 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Measure and train": [lab.evaluate, lab.train],
 }
 
-app = Typer(no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+HELP_OPTIONS = ["-h", "--help"]
+
+app = Typer(no_args_is_help=True, add_completion=False, context_settings={"help_option_names": HELP_OPTIONS})
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
@@ -53,6 +56,7 @@ def thenar(
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        _refuse_help_as_user_id(sys.argv[1:])
         app(prog_name="thenar")
     except ThenarError as error:
         _fail(error)
@@ -63,6 +67,13 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         sys.exit(ERROR)  # Python's own 1 would read as "no match"
+
+
+def _refuse_help_as_user_id(arguments: list[str]) -> None:
+    """Help exits with 0, so a script's `thenar verify "$id" palm.jpg` would admit anyone who calls themselves -h."""
+    options = takewhile(lambda argument: argument != "--", arguments)
+    if arguments[:1] == ["verify"] and len(arguments) > 2 and set(HELP_OPTIONS).intersection(options):
+        raise ThenarError("bad_usage", "Give --help alone, or put -- before a user id that starts with a dash.")
 
 
 def _fail(error: ThenarError) -> NoReturn:
