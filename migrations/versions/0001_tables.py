@@ -36,7 +36,7 @@ def upgrade() -> None:
         sa.Column("folded_id", sa.Text, nullable=False),
         sa.Column("samples", sa.Integer, nullable=False),
         sa.Column("failures", sa.Integer, nullable=False),
-        sa.Column("failed_at", sa.Double, nullable=False),
+        sa.Column("tried_at", sa.Double, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("updated_at", sa.Double, nullable=False),
     )

@@ -23,9 +23,7 @@ class Needs:
     ) -> Key:
         if bearer is None:
             raise ThenarError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.")
-        key = await run.look_up(administration.find_key, bearer.credentials)
-        if key is None:
-            raise ThenarError("unauthorized", "This key is unknown or has been revoked. Ask an admin for a new one.")
+        key = await run.look_up(administration.get_key, bearer.credentials)
         request.state.key_id = key.id
         if not key.has_role(self.role):
             raise ThenarError("forbidden", f"This needs a key with the role {self.role!r}, not {key.role!r}.")

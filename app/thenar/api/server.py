@@ -1,17 +1,24 @@
 """Running the application under uvicorn."""
 
 import logging.config
+import multiprocessing
 import os
+import signal
 import socket
 import sys
 import tempfile
-from contextlib import closing
+import threading
+from contextlib import closing, suppress
+from multiprocessing.process import BaseProcess
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
+from thenar.api.app import create_app
 from thenar.errors import ThenarError
 from thenar.gallery.service import Service
+from thenar.memory import keep_freed_memory
 from thenar.monitoring import SHARED_METRICS, log, logging_config
 from thenar.settings import Settings
 
@@ -26,12 +33,13 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         with closing(Service(settings)) as service:
             _announce(settings, listener, made_key=service.prepare())
         config = uvicorn.Config(
-            "thenar.api.app:create_app",
+            f"{__name__}:worker",
             factory=True,
             workers=workers,
             log_config=logs,
             access_log=False,
             server_header=False,
+            http="h11",  # the other parser sets no limit on headers, which anyone may send
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=60,
@@ -40,16 +48,32 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             os.environ[SHARED_METRICS] = metrics
             Multiprocess(config, sockets=[listener]).run()
         else:
-            uvicorn.Server(config).run(sockets=[listener])
+            # Once it has shut down, uvicorn raises the signal again.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run(sockets=[listener])
+    log.info("stopped")
+
+
+def worker() -> FastAPI:
+    """What each serving process runs. One whose supervisor is killed stops too, rather than keep the port."""
+
+    def follow(supervisor: BaseProcess) -> None:
+        supervisor.join()
+        signal.raise_signal(signal.SIGTERM)
+
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=follow, args=[supervisor], daemon=True).start()
+    logging.captureWarnings(True)
+    keep_freed_memory()
+    return create_app()
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        detail = (
-            f"Cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}. Choose another --port or --host."
-        )
+        detail = f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --port or --host."
         raise ThenarError("cannot_listen", detail) from None
 
 

@@ -34,6 +34,7 @@ def create_gallery(
 ) -> Record:
     version = service.extractors[method].version
     with service.store.writing() as tx:
+        keys.confirm(tx, caller)
         gallery = galleries.create(tx, name=name, capture=capture, method=method, bands=bands or [], version=version)
         audit.record(tx, caller, "gallery.create", gallery=name, capture=capture, method=method, bands=gallery.bands)
         return _with_size(tx, gallery)
@@ -54,9 +55,9 @@ def galleries_of(service: Service, caller: Key) -> list[Gallery]:
         return [gallery_for(tx, caller, None)] if caller.gallery else galleries.page(tx)
 
 
-def find_key(service: Service, token: str) -> Key | None:
+def get_key(service: Service, token: str) -> Key:
     with service.store.reading() as tx:
-        return keys.find(tx, token)
+        return keys.get(tx, token)
 
 
 def create_key(
@@ -64,6 +65,7 @@ def create_key(
 ) -> Record:
     token = keys.new_token()
     with service.store.writing() as tx:
+        keys.confirm(tx, caller)
         tie = galleries.lock(tx, gallery_for(tx, caller, gallery)) if gallery else None
         key = keys.create(tx, token, role, gallery=tie, min_threshold=min_threshold)
         audit.record(tx, caller, "key.create", gallery=gallery, id=key.id, role=role, min_threshold=min_threshold)
@@ -77,6 +79,7 @@ def list_keys(service: Service, *, after: str, limit: int) -> list[Record]:
 
 def revoke_key(service: Service, caller: Key, *, key_id: str) -> None:
     with service.store.writing() as tx:
+        keys.confirm(tx, caller)
         key = keys.revoke(tx, key_id)
         audit.record(tx, caller, "key.revoke", gallery=key.gallery, id=key.id, role=key.role)
 

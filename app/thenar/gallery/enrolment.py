@@ -56,18 +56,29 @@ def enroll(
     extractor = service.extractor(target)
     offers = [_offer(extractor, target, shot, n) for n, shot in enumerate(shots(uploads, target.bands))]
     service.cache.index(target)  # a long load should not hold the lock
-    try:
-        with stage("enroll"), service.store.writing() as tx:
-            target = galleries.require_version(galleries.lock(tx, target), extractor.version)
-            kept, added = _admit(tx, service.cache.index(target), caller, user_id, offers, mode, force)
-    except ThenarError as error:
-        if error.code == "palm_mismatch" and not caller.is_admin:  # or appending would be verifying without a limit
-            with service.store.writing() as tx:
-                attempts.count_failure(tx, target, user_id)
-        raise
+
+    with stage("enroll"), service.store.writing() as tx:
+        target = galleries.require_version(galleries.lock(tx, target), extractor.version)
+        kept, new = _sort_out(tx, target, user_id, offers, mode)
+        mismatch = None
+        if new and not force:
+            if mode == "append":
+                mismatch = _first_mismatch(tx, target, caller, user_id, new)
+            else:
+                _check_one_palm(new)
+            if mismatch is None:
+                _check_nobody_has(service.cache.index(target), caller, user_id, new, mode)
+        if new and mismatch is None:
+            _store(tx, target, user_id, new, mode)
+            audit.record(
+                tx, caller, f"user.{mode}", gallery=target.name, user_id=user_id, samples=len(new), force=force
+            )
+    if mismatch is not None:  # only now, since the transaction had to count it
+        detail = f"This palm does not match user {user_id!r}. To add their other hand, an admin can use force=true."
+        raise ThenarError("palm_mismatch", detail, image=mismatch)
     if mode == "replace":
         erasure.leave_no_copy(service, target)
-    return Enrolled(target.name, kept + added, added, [offer.palm for offer in offers])
+    return Enrolled(target.name, kept + len(new), len(new), [offer.palm for offer in offers])
 
 
 def add_samples(
@@ -84,58 +95,53 @@ def _offer(extractor: Extractor, gallery: Gallery, shot: Shot, position: int) ->
         return _Offer(position, palm, Sample(palm.crop, palm.place, digest(shot)), probe, probe.template)
 
 
-def _admit(
-    tx: Transaction, index: Index, caller: Key, user_id: str, offers: list[_Offer], mode: Mode, force: bool
-) -> tuple[int, int]:
-    """Returns how many samples were kept, and how many added."""
-    gallery, exists = index.gallery, user_id in index.roster.columns
-    if mode == "append" and not exists:
+def _sort_out(
+    tx: Transaction, gallery: Gallery, user_id: str, offers: list[_Offer], mode: Mode
+) -> tuple[int, list[_Offer]]:
+    """How many of the user's samples stay, and which offers are new."""
+    kept = [] if mode == "replace" else samples.of_user(tx, gallery, user_id)
+    if mode == "append" and not kept:
         raise users.not_found(gallery, user_id)
-    known = {sample.digest for sample in samples.of_user(tx, gallery, user_id)} if exists else set()
-    kept = set() if mode == "replace" else known
-    new = list({offer.sample.digest: offer for offer in offers[::-1] if offer.sample.digest not in kept}.values())
-    new.sort(key=lambda offer: offer.position)
-    if not new:
-        return len(kept), 0
-    if mode == "enroll" and exists:
+    new, seen = [], {sample.digest for sample in kept}
+    for offer in offers:
+        if offer.sample.digest not in seen:
+            seen.add(offer.sample.digest)
+            new.append(offer)
+    if mode == "enroll" and kept and new:
         raise ThenarError("user_exists", f"User {user_id!r} is enrolled. Use append=true, replace=true or another id.")
     if len(kept) + len(new) > MAX_SAMPLES:
         raise ThenarError("too_many_samples", f"A user may have {MAX_SAMPLES} samples, and this one has {len(kept)}.")
-    if mode == "append" and not caller.is_admin:
-        attempts.check_failures(tx, gallery, user_id)
-    if not force:
-        _check_palms(index, caller, user_id, new, mode)
+    return len(kept), new
 
-    if mode == "replace" and exists:
+
+def _store(tx: Transaction, gallery: Gallery, user_id: str, offers: list[_Offer], mode: Mode) -> None:
+    if mode == "replace" and users.find(tx, gallery, user_id):
         gallery = erasure.erase_user(tx, gallery, user_id)
     gallery = galleries.advance(tx, gallery)
-    users.count_samples(tx, gallery, user_id, len(new))
-    add_samples(tx, gallery, user_id, [offer.sample for offer in new], [offer.template for offer in new])
+    users.count_samples(tx, gallery, user_id, len(offers))
+    add_samples(tx, gallery, user_id, [offer.sample for offer in offers], [offer.template for offer in offers])
     weights.write_if_due(tx, gallery)
-    audit.record(tx, caller, f"user.{mode}", gallery=gallery.name, user_id=user_id, samples=len(new), force=force)
-    return len(kept), len(new)
 
 
-def _check_palms(index: Index, caller: Key, user_id: str, offers: list[_Offer], mode: Mode) -> None:
-    if mode == "append":
-        _check_own_palm(index, user_id, offers)
-    else:
-        _check_one_palm(offers)
+def _first_mismatch(tx: Transaction, gallery: Gallery, caller: Key, user_id: str, offers: list[_Offer]) -> int | None:
+    """The position of the first picture that is not of the user's palm. This is a verification, and has its limit."""
+    if not caller.is_admin:
+        attempts.check_failures(tx, gallery, user_id)
+    own = templates.of_user(tx, gallery, user_id).lines
+    position = next((offer.position for offer in offers if score(offer.probe, own) < VERIFY_THRESHOLD), None)
+    if position is not None and not caller.is_admin:
+        attempts.count_try(tx, gallery, user_id, failed=True)
+    return position
+
+
+def _check_nobody_has(index: Index, caller: Key, user_id: str, offers: list[_Offer], mode: Mode) -> None:
+    top_k = 2 if mode == "replace" else 1  # samples that are being replaced must not hide the user who comes second
     for offer in offers:
-        # Samples that are being replaced must not hide the user who comes second.
-        found = index.search(offer.probe, identify_threshold(len(index)), 2 if mode == "replace" else 1)
+        found = index.search(offer.probe, identify_threshold(len(index)), top_k)
         if other := next((match.user_id for match in found if match.user_id != user_id), None):
             whose, facts = (f"user {other!r}", {"user_id": other}) if caller.is_admin else ("another user", {})
             detail = f"This palm is already enrolled for {whose}. If it should be in both, an admin can use force=true."
             raise ThenarError("palm_already_enrolled", detail, image=offer.position, **facts)
-
-
-def _check_own_palm(index: Index, user_id: str, offers: list[_Offer]) -> None:
-    own = index.lines(index.roster.columns[user_id])
-    for offer in offers:
-        if score(offer.probe, own) < VERIFY_THRESHOLD:
-            detail = f"This palm does not match user {user_id!r}. To add their other hand, an admin can use force=true."
-            raise ThenarError("palm_mismatch", detail, image=offer.position)
 
 
 def _check_one_palm(offers: list[_Offer]) -> None:

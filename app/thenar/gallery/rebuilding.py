@@ -4,6 +4,7 @@ The new templates are stored beside the old in small transactions, so a rebuild 
 stopped, and replicas of the old version serve meanwhile. One last transaction switches the gallery over.
 """
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -16,12 +17,13 @@ from thenar.store.store import Transaction
 BATCH = 64
 
 
-def rebuild(service: Service, gallery: Gallery) -> Iterator[int]:
-    """Yields the number of samples left after each step, and may be abandoned at any of them."""
+def prepare(service: Service, gallery: Gallery) -> Iterator[int]:
+    """Make the new templates. Yields how many are left after each step, and may be abandoned at any of them."""
     extractor = service.extractors[gallery.method]
     wanted = replace(gallery, version=extractor.version)
     with service.store.reading() as tx:
         lacking = templates.lacking(tx, wanted)
+    random.shuffle(lacking)  # so that workers and replicas share the work
     while lacking:
         batch, lacking = lacking[:BATCH], lacking[BATCH:]
         with service.store.reading() as tx:
@@ -30,11 +32,20 @@ def rebuild(service: Service, gallery: Gallery) -> Iterator[int]:
             galleries.lock(tx, gallery)
             _store(tx, wanted, made)
         yield len(lacking)
+
+
+def switch(service: Service, gallery: Gallery) -> None:
+    extractor = service.extractors[gallery.method]
     with service.store.writing() as tx:
         gallery = galleries.lock(tx, gallery)
-        if gallery.version != extractor.version and service.sets_the_version(tx):
-            _switch(tx, replace(gallery, version=extractor.version), extractor)
-    service.store.scrub()
+        if gallery.version == extractor.version or not service.sets_the_version(tx):
+            return
+        gallery = replace(gallery, version=extractor.version)
+        for sample_id in templates.lacking(tx, gallery):  # enrolled meanwhile, by replicas of the old version
+            _store(tx, gallery, _extract(tx, gallery, extractor, [sample_id]))
+        templates.remove_other_versions(tx, gallery)
+        weights.write(tx, weights.discard(tx, galleries.advance(tx, gallery)))
+        audit.record(tx, None, "gallery.rebuild", gallery=gallery.name, version=gallery.version)
 
 
 def _extract(
@@ -49,11 +60,3 @@ def _store(tx: Transaction, gallery: Gallery, made: dict[int, tuple[str, Templat
     for sample_id in templates.lacking(tx, gallery, among=list(made)):
         user_id, template = made[sample_id]
         templates.add(tx, gallery, user_id, sample_id, template)
-
-
-def _switch(tx: Transaction, gallery: Gallery, extractor: Extractor) -> None:
-    for sample_id in templates.lacking(tx, gallery):  # enrolled meanwhile, by replicas of the old version
-        _store(tx, gallery, _extract(tx, gallery, extractor, [sample_id]))
-    templates.remove_other_versions(tx, gallery)
-    weights.write(tx, weights.discard(tx, galleries.advance(tx, gallery)))
-    audit.record(tx, None, "gallery.rebuild", gallery=gallery.name, version=gallery.version)

@@ -12,8 +12,8 @@ from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
 from thenar.matching.search import score
 from thenar.monitoring import stage
 from thenar.store import attempts, galleries, templates, users
-from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
+from thenar.store.store import Transaction
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ def identify(
         matches = index.search(extractor.probe(palm.crop, palm.place), threshold, top_k)
     if not caller.is_admin:
         with service.store.reading() if matches else service.store.writing() as tx:
-            (attempts.check_misses if matches else attempts.count_miss)(tx, caller, limit)
+            if matches:
+                attempts.check_misses(tx, caller, limit)
+            else:
+                attempts.count_miss(tx, caller, limit)
     return Search(target.name, threshold, matches)
 
 
@@ -81,19 +84,26 @@ def verify(
 ) -> Verdict:
     with service.store.reading() as tx:
         target = gallery_for(tx, caller, gallery)
-        extractor = service.extractor(target)
-        threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
-        (shot,) = shots(uploads, target.bands, exactly=1)
-        user = templates.of_user(tx, target, user_id)
-        if user is None:
-            raise users.not_found(target, user_id)
-        if not caller.is_admin:
-            attempts.check_failures(tx, target, user_id)
+        users.get(tx, target, user_id)
+    threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
+    (shot,) = shots(uploads, target.bands, exactly=1)
     palm = palm_in(shot, target.capture)
-    with stage("compare"):
-        verdict = Verdict(target.name, threshold, score(extractor.probe(palm.crop, palm.place), user.lines))
-    if not caller.is_admin:
-        _count_attempt(service, target, user_id, verdict)
+    probe = service.extractor(target).probe(palm.crop, palm.place)
+
+    def judge(tx: Transaction) -> Verdict:
+        own = templates.of_user(tx, galleries.reread(tx, target), user_id)
+        with stage("compare"):
+            return Verdict(target.name, threshold, score(probe, own.lines))
+
+    if caller.is_admin:
+        with service.store.reading() as tx:
+            return judge(tx)
+    with service.store.writing() as tx:
+        attempts.check_failures(tx, target, user_id)
+        verdict = judge(tx)
+        # A match at a lowered threshold is no failure, but must not buy more tries.
+        if not verdict.match or verdict.score >= VERIFY_THRESHOLD:
+            attempts.count_try(tx, target, user_id, failed=not verdict.match)
     return verdict
 
 
@@ -111,7 +121,7 @@ def compare(
     pair = [palm_in(shot, camera.capture, n) for n, shot in enumerate(shots(uploads, camera.bands, exactly=2))]
     with stage("compare"):
         known, shown = (service.extractors["hog-sgf"].probe(palm.crop, palm.place) for palm in pair)
-        return Verdict(camera.gallery, threshold, score(shown, known.template.lines[None]))
+        return Verdict(camera.gallery, threshold, score(shown, known.lines[None]))
 
 
 def inspect(
@@ -121,18 +131,6 @@ def inspect(
     (shot,) = shots(uploads, camera.bands, exactly=1)
     with blaming(0), stage("acquire"):
         return camera, acquisition.inspect(shot, camera.capture)
-
-
-def _count_attempt(service: Service, gallery: Gallery, user_id: str, verdict: Verdict) -> None:
-    if not verdict.match:
-        with service.store.writing() as tx:
-            attempts.count_failure(tx, gallery, user_id)
-        return
-    with service.store.reading() as tx:
-        failures = attempts.check_failures(tx, gallery, user_id)
-    if failures and verdict.score >= VERIFY_THRESHOLD:  # a match at a lowered threshold must not buy more tries
-        with service.store.writing() as tx:
-            attempts.clear_failures(tx, gallery, user_id)
 
 
 def _camera(service: Service, caller: Key, uploads: Uploads, name: str | None, capture: Capture | None) -> Camera:

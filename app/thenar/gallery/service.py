@@ -54,6 +54,7 @@ class Service:
 
 def gallery_for(tx: Transaction, caller: Key, name: str | None) -> Gallery:
     """The gallery that a request means, if its key may use it."""
+    keys.confirm(tx, caller)
     name = name or caller.gallery or galleries.DEFAULT
     gallery = galleries.find(tx, name)
     if caller.gallery_id is not None and (gallery is None or gallery.id != caller.gallery_id):

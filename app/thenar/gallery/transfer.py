@@ -18,7 +18,7 @@ from thenar.errors import ThenarError
 from thenar.gallery.enrolment import add_samples
 from thenar.gallery.service import Service
 from thenar.store import audit, galleries, samples, users, weights
-from thenar.store.cipher import Cipher
+from thenar.store.cipher import Cipher, UnreadableError
 from thenar.store.galleries import Gallery
 from thenar.store.samples import Sample
 from thenar.store.store import Store, Transaction
@@ -38,7 +38,7 @@ class _Archive:
     def read(self, name: str) -> Any:
         try:
             return json.loads(self._cipher.open(self._members.read(name), "archive", name))
-        except ThenarError:
+        except UnreadableError:
             detail = "The archive does not open: it was altered, or made with another THENAR_ARCHIVE_SECRET."
             raise ThenarError("bad_archive", detail) from None
 

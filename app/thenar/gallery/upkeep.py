@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from thenar.errors import ThenarError
+from thenar.gallery import rebuilding
 from thenar.gallery.cache import RESIDENT_USERS
-from thenar.gallery.rebuilding import rebuild
 from thenar.gallery.service import Service
+from thenar.memory import give_back_freed_memory
 from thenar.monitoring import log
 from thenar.store import galleries
 from thenar.store.store import check_secret
 
 ROUND_SECONDS = 0.5
+SECONDS_AFTER_FAILURE = 2
 
 
 class Upkeep:
@@ -43,24 +45,25 @@ class Upkeep:
             raise ThenarError("starting", "The galleries are being loaded. Try again shortly.")
 
     def tidy(self) -> None:
-        cache, store = self._service.cache, self._service.store
-        cache.drop_idle(self._service.settings.idle_seconds)
-        for gallery in cache.drop_deleted():
-            with _logged():
-                cache.refresh(gallery)
-        if store.needs_scrub:
-            store.scrub()
+        self._service.cache.tidy(self._service.settings.idle_seconds)
+        if self._service.store.needs_scrub:
+            self._service.store.scrub(seconds=0)
 
     def build(self) -> None:
         service = self._service
         with service.store.reading() as tx:
             outdated = galleries.of_other_versions(tx, service.versions) if service.sets_the_version(tx) else []
+        prepared = []
         for gallery in outdated:
             with _logged():
-                for left in rebuild(service, gallery):
+                for left in rebuilding.prepare(service, gallery):
                     log.info("rebuilding", extra={"gallery": gallery.name, "samples_left": left})
                     if self._stopping.is_set():
                         return
+                prepared.append(gallery)
+        for gallery in prepared:  # all at the end, since the first switch takes the old replicas out of service
+            with _logged():
+                rebuilding.switch(service, gallery)
         if outdated or not self._loaded:
             self._load_large_galleries()
 
@@ -71,13 +74,16 @@ class Upkeep:
             with _logged():
                 self._service.extractor(gallery)
                 self._service.cache.index(gallery)
+        give_back_freed_memory()
         self._loaded = True
 
     def _repeat(self, job: Callable[[], None]) -> None:
         while not self._stopping.is_set():
+            pause = SECONDS_AFTER_FAILURE
             with _logged():
                 job()
-            self._stopping.wait(ROUND_SECONDS)
+                pause = ROUND_SECONDS
+            self._stopping.wait(pause)
 
 
 @contextmanager

@@ -15,14 +15,15 @@ from thenar.arrays import Doubles, Floats
 
 # Corrections are folded into the square matrix when applying them apart costs a seventh of what the matrix costs.
 FOLD_SHARE = 1 / 14
+GRID = np.float32(2**16)
 
 
 def on_grid(hidden: Floats) -> Floats:
-    """Round to multiples of 2^-16, which makes H'H exact for two million rows of values up to 1.
+    """Round a sigmoid's outputs to 16 bits, which makes H'H exact for two million rows.
 
     Rows can then be added and taken away for ever: no rounding builds up, and a row taken away leaves no trace.
     """
-    return np.round(hidden * np.float32(2**16)) / np.float32(2**16)
+    return np.minimum(np.round(hidden * GRID), GRID - 1) / GRID
 
 
 def gram(hidden: Floats) -> Doubles:

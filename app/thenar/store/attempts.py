@@ -1,7 +1,7 @@
 """Failed attempts, counted in the database so that all replicas share them.
 
-A limit is checked before the work and again, under a lock, when a failure is counted. An attempt that has meanwhile
-passed the limit is refused whatever its result, so parallel requests earn no more answers than serial ones.
+A claim to be a user is checked, judged and counted under a lock on that user, so parallel tries earn no more answers
+than serial ones. A search is too long for that: its key's limit is checked before it and again after it.
 """
 
 import math
@@ -28,23 +28,18 @@ _NTH_LAST_MISS = (
 ).limit(1)
 
 
-def check_failures(tx: Transaction, gallery: Gallery, user_id: str, *, lock: bool = False) -> int:
-    """Refuse if the user is paused, or else return their count of failed verifications in a row."""
-    query = select(users.c.failures, users.c.failed_at).where(is_user(gallery, user_id))
-    failures, failed_at = tx.sql.execute(query.with_for_update(key_share=True) if lock else query).first() or (0, 0.0)
+def check_failures(tx: Transaction, gallery: Gallery, user_id: str) -> None:
+    """Wait for other tries at this user, keep new ones out until the transaction ends, and refuse if it is paused."""
+    query = select(users.c.failures, users.c.tried_at).where(is_user(gallery, user_id))
+    failures, tried_at = tx.sql.execute(query.with_for_update(key_share=True)).first() or (0, 0.0)
     if failures >= FREE_FAILURES:
-        _refuse_until(failed_at + PAUSE_SECONDS, "This user has failed verification too many times in a row.")
-    return failures
+        _refuse_until(tried_at + PAUSE_SECONDS, "This user has failed verification too many times in a row.")
 
 
-def count_failure(tx: Transaction, gallery: Gallery, user_id: str) -> None:
-    failures = check_failures(tx, gallery, user_id, lock=True) + 1
-    tx.sql.execute(update(users).where(is_user(gallery, user_id)).values(failures=failures, failed_at=time.time()))
-
-
-def clear_failures(tx: Transaction, gallery: Gallery, user_id: str) -> None:
-    check_failures(tx, gallery, user_id, lock=True)
-    tx.sql.execute(update(users).where(is_user(gallery, user_id)).values(failures=0))
+def count_try(tx: Transaction, gallery: Gallery, user_id: str, *, failed: bool) -> None:
+    """A success is written too, so that a database which cannot count failures gives no answers either."""
+    failures = users.c.failures + 1 if failed else 0
+    tx.sql.execute(update(users).where(is_user(gallery, user_id)).values(failures=failures, tried_at=time.time()))
 
 
 def check_misses(tx: Transaction, key: Key, limit: int) -> None:

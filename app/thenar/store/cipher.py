@@ -20,6 +20,12 @@ _TAIL = SALT_BYTES + len(FORMAT)
 _NONCE = bytes(12)  # each key seals one value only
 
 
+class UnreadableError(ThenarError):
+    def __init__(self, context: tuple[str, ...]) -> None:
+        super().__init__("unreadable_data", "Stored data has been damaged or altered. The service's log says whose.")
+        self.context = context  # for the operator, not the caller
+
+
 class Cipher:
     def __init__(self, secret: str, salt: bytes | None = None) -> None:
         self.salt = salt or os.urandom(SALT_BYTES)
@@ -33,8 +39,7 @@ class Cipher:
         try:
             return self._keyed(sealed[-_TAIL:], context).decrypt(_NONCE, memoryview(sealed)[:-_TAIL], None)
         except InvalidTag:
-            detail = "Stored data does not open with this secret: it was altered, or the secret has been rotated."
-            raise ThenarError("unreadable_data", detail) from None
+            raise UnreadableError(context) from None
 
     def _keyed(self, tail: bytes, context: tuple[str, ...]) -> AESGCM:
         return AESGCM(hmac.digest(self._master, tail + "\0".join(context).encode(), "sha256"))

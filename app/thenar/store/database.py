@@ -16,6 +16,7 @@ from thenar.settings import Settings
 LOCK_SECONDS = 30
 POSTGRES_LOCK = 0x7468656E6172  # "thenar"
 POSTGRES_DISK_FULL = "53100"
+POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
 POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
 
 
@@ -54,17 +55,19 @@ class Database:
                 )
             yield connection
 
-    def empty_log(self) -> bool:
-        """Empty SQLite's log, which keeps old copies of deleted rows. False if other connections prevented it."""
+    def empty_log(self, seconds: float) -> None:
+        """Empty SQLite's log, which keeps old copies of deleted rows, waiting that long for readers of them."""
         if not self.is_sqlite:
-            return True
-        deadline = time.monotonic() + LOCK_SECONDS
+            return
+        deadline = time.monotonic() + seconds
         with _explained(), self._engine.connect() as connection:
+            connection.detach()  # its timeout is not for others
+            connection.exec_driver_sql("PRAGMA busy_timeout = 50")  # writers are shut out while it waits
             while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.02)
-        return True
+                    detail = "The change is made, but SQLite's log keeps a copy of the old data until an export ends."
+                    raise ThenarError("erasure_pending", detail)
+                time.sleep(0.05)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -120,11 +123,11 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except exc.DBAPIError as error:
-        if not (isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated):
+        code = getattr(error.orig, "sqlite_errorcode" if isinstance(error.orig, sqlite3.Error) else "sqlstate", None)
+        is_away = isinstance(error, exc.OperationalError | exc.InterfaceError) or error.connection_invalidated
+        if not is_away and code != POSTGRES_READ_ONLY:
             raise
-        cause = error.orig
-        log.warning("database failed", extra={"cause": str(cause)})
-        codes = getattr(cause, "sqlite_errorcode", None), getattr(cause, "sqlstate", None)
-        if sqlite3.SQLITE_FULL in codes or POSTGRES_DISK_FULL in codes:
+        log.warning("database failed", extra={"cause": str(error.orig)})
+        if code in (sqlite3.SQLITE_FULL, POSTGRES_DISK_FULL):
             raise ThenarError("storage_full", "The database's disk is full. Free some space and try again.") from error
         raise ThenarError("database_unavailable", "The database is not available. Try again shortly.") from error

@@ -62,7 +62,8 @@ def require_version(gallery: Gallery, version: str) -> Gallery:
 
 
 def reread(tx: Transaction, gallery: Gallery) -> Gallery:
-    return _one(tx, _BY_ID, gallery)
+    """The gallery as it now stands, unless its features have changed."""
+    return require_version(_one(tx, _BY_ID, gallery), gallery.version)
 
 
 def lock(tx: Transaction, gallery: Gallery) -> Gallery:

@@ -21,6 +21,7 @@ _LIVE = (
     .where(~keys.c.revoked)
 )
 _BY_DIGEST = _LIVE.where(keys.c.digest == bindparam("digest"))
+_IS_REVOKED = select(keys.c.revoked).where(keys.c.id == bindparam("id"))
 _FULL_ADMINS = select(keys.c.id).where(keys.c.role == "admin", keys.c.gallery_id.is_(None), ~keys.c.revoked)
 
 
@@ -61,9 +62,17 @@ def create(
     return key
 
 
-def find(tx: Transaction, token: str) -> Key | None:
+def get(tx: Transaction, token: str) -> Key:
     row = tx.sql.execute(_BY_DIGEST, {"digest": _digest(tx, token)}).first()
-    return Key(*row) if row else None
+    if row is None:
+        raise _unauthorized()
+    return Key(*row)
+
+
+def confirm(tx: Transaction, key: Key) -> None:
+    """A key is first checked before the request's body is read, and may have been revoked while that was sent."""
+    if tx.sql.scalar(_IS_REVOKED, {"id": key.id}) is not False:
+        raise _unauthorized()
 
 
 def page(tx: Transaction, *, after: str, limit: int) -> list[Key]:
@@ -90,6 +99,10 @@ def set_initial(tx: Transaction, token: str) -> Key | None:
         return None
     tx.sql.execute(delete(keys).where(keys.c.initial, ~keys.c.revoked))
     return create(tx, token, "admin", initial=True)
+
+
+def _unauthorized() -> ThenarError:
+    return ThenarError("unauthorized", "This key is unknown or has been revoked. Ask an admin for a new one.")
 
 
 def _digest(tx: Transaction, token: str) -> bytes:

@@ -11,11 +11,12 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, insert, inspect, select
 
 from thenar.errors import ThenarError
+from thenar.monitoring import log
 from thenar.resources import MIGRATIONS
 from thenar.settings import Settings
 from thenar.store import tables
-from thenar.store.cipher import Cipher
-from thenar.store.database import Database
+from thenar.store.cipher import Cipher, UnreadableError
+from thenar.store.database import LOCK_SECONDS, Database
 from thenar.store.secret_files import find_secrets, keep_secret, make_secret
 
 _SALT = select(tables.installation.c.salt)
@@ -37,26 +38,36 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with self.database.reading() as connection:
-            yield Transaction(connection, self._cipher, self._pepper)
+        with self.database.reading() as connection, self._transaction(connection) as tx:
+            yield tx
 
     @contextmanager
     def writing(self, *, alone: bool = False) -> Iterator[Transaction]:
-        with self.database.writing(alone=alone) as connection:
-            tx = Transaction(connection, self._cipher, self._pepper)
+        with self.database.writing(alone=alone) as connection, self._transaction(connection) as tx:
             check_secret(tx)
             yield tx
 
-    def scrub(self) -> None:
+    def scrub(self, seconds: float = LOCK_SECONDS) -> None:
         """Leave no old copy of deleted rows in the database's files, as far as a client of it can."""
-        self.needs_scrub = True
-        if not self.database.empty_log():
-            detail = "The data is deleted, but a long reader keeps a copy in SQLite's log. It goes when that one ends."
-            raise ThenarError("erasure_pending", detail)
         self.needs_scrub = False
+        try:
+            self.database.empty_log(seconds)
+        except ThenarError:
+            self.needs_scrub = True
+            raise
 
     def close(self) -> None:
         self.database.close()
+
+    @contextmanager
+    def _transaction(self, connection: Connection) -> Iterator[Transaction]:
+        tx = Transaction(connection, self._cipher, self._pepper)
+        try:
+            yield tx
+        except UnreadableError as error:
+            check_secret(tx)
+            log.error("unreadable data", extra={"sealed_for": error.context})
+            raise
 
 
 def check_secret(tx: Transaction) -> None:
@@ -101,7 +112,7 @@ def _unlock(connection: Connection, settings: Settings, may_generate: bool) -> t
         return cipher, pepper
     for secret in find_secrets(settings):
         cipher = Cipher(secret, row.salt)
-        with suppress(ThenarError):
+        with suppress(UnreadableError):
             pepper = cipher.open(row.sealed, "pepper")
             keep_secret(settings, secret)
             return cipher, pepper

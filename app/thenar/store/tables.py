@@ -52,7 +52,7 @@ users = Table(
     Column("folded_id", Text, nullable=False),
     Column("samples", Integer, nullable=False),
     Column("failures", Integer, nullable=False),
-    Column("failed_at", Double, nullable=False),
+    Column("tried_at", Double, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
 )

@@ -9,10 +9,11 @@ import numpy as np
 from sqlalchemy import Select, bindparam, delete, exists, insert, select
 
 from thenar.arrays import Codes, Floats
-from thenar.features.extraction import LINE_CODE, Template
+from thenar.features.extraction import Template
+from thenar.features.line_code import LINE_CODE
 from thenar.features.methods import HIDDEN_NODES
-from thenar.matching.relm import on_grid
-from thenar.store import tables
+from thenar.matching.relm import GRID, on_grid
+from thenar.store import tables, users
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
@@ -41,14 +42,16 @@ def context(gallery_id: str, user_id: str, version: str) -> tuple[str, ...]:
 
 
 def add(tx: Transaction, gallery: Gallery, user_id: str, sample_id: int, template: Template) -> None:
-    plain = on_grid(template.hidden).astype("<f4").tobytes() + template.lines.tobytes()
+    plain = (on_grid(template.hidden) * GRID).astype("<u2").tobytes() + template.lines.tobytes()
     sealed = tx.cipher.seal(plain, *context(gallery.id, user_id, gallery.version))
     tx.sql.execute(insert(tables.templates), {"sample_id": sample_id, "version": gallery.version, "sealed": sealed})
 
 
-def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> UserTemplates | None:
-    rows = _read(tx, gallery, _OF_USER, user=user_id)
-    return next(_grouped(rows), None)
+def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> UserTemplates:
+    found = list(_grouped(_read(tx, gallery, _OF_USER, user=user_id)))
+    if not found:
+        raise users.not_found(gallery, user_id)
+    return found[0]
 
 
 def of_everyone(tx: Transaction, gallery: Gallery) -> Iterator[UserTemplates]:
@@ -58,8 +61,7 @@ def of_everyone(tx: Transaction, gallery: Gallery) -> Iterator[UserTemplates]:
 def of_users_changed(tx: Transaction, gallery: Gallery, *, since: int) -> list[UserTemplates]:
     """All templates of the users who have gained a sample after that revision."""
     changed = select(_samples.user_id).where(_samples.gallery_id == gallery.id, _samples.revision > since)
-    found = (of_user(tx, gallery, user_id) for user_id in sorted(set(tx.sql.scalars(changed))))
-    return list(filter(None, found))
+    return [of_user(tx, gallery, user_id) for user_id in sorted(set(tx.sql.scalars(changed)))]
 
 
 def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Floats]:
@@ -70,10 +72,10 @@ def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Fl
 
 
 def lacking(tx: Transaction, gallery: Gallery, *, among: Sequence[int] | None = None) -> list[int]:
-    """The ids of samples that have no template of the gallery's version, in order."""
+    """The ids of samples that have no template of the gallery's version."""
     has_one = exists().where(_templates.sample_id == _samples.id, _templates.version == gallery.version)
     scope = _samples.gallery_id == gallery.id if among is None else _samples.id.in_(among)
-    return sorted(tx.sql.scalars(select(_samples.id).where(scope, ~has_one)))
+    return list(tx.sql.scalars(select(_samples.id).where(scope, ~has_one)))
 
 
 def remove_other_versions(tx: Transaction, gallery: Gallery) -> None:
@@ -85,8 +87,8 @@ def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: 
     with tx.sql.execute(query, {"gallery": gallery.id, "version": gallery.version, **values}) as rows:
         for user_id, sealed in rows:
             plain = tx.cipher.open(sealed, *context(gallery.id, user_id, gallery.version))
-            hidden = np.frombuffer(plain, "<f4", HIDDEN_NODES)
-            yield user_id, Template(hidden, np.frombuffer(plain, LINE_CODE, offset=hidden.nbytes))
+            steps = np.frombuffer(plain, "<u2", HIDDEN_NODES)
+            yield user_id, Template(steps / GRID, np.frombuffer(plain, LINE_CODE, offset=steps.nbytes))
 
 
 def _grouped(rows: Iterator[tuple[str, Template]]) -> Iterator[UserTemplates]:

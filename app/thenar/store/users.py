@@ -29,11 +29,16 @@ def not_found(gallery: Gallery, user_id: str) -> ThenarError:
     return ThenarError("unknown_user", f"Gallery {gallery.name!r} has no user {user_id!r}. Check the id, or enrol it.")
 
 
-def get(tx: Transaction, gallery: Gallery, user_id: str) -> User:
+def find(tx: Transaction, gallery: Gallery, user_id: str) -> User | None:
     row = tx.sql.execute(_USERS.where(is_user(gallery, user_id))).first()
-    if row is None:
+    return User(*row) if row else None
+
+
+def get(tx: Transaction, gallery: Gallery, user_id: str) -> User:
+    user = find(tx, gallery, user_id)
+    if user is None:
         raise not_found(gallery, user_id)
-    return User(*row)
+    return user
 
 
 def page(
@@ -50,7 +55,7 @@ def ids(tx: Transaction, gallery: Gallery) -> set[str]:
 
 
 def create(tx: Transaction, gallery: Gallery, user: User) -> None:
-    row = {"gallery_id": gallery.id, "folded_id": user.user_id.casefold(), "failures": 0, "failed_at": 0.0}
+    row = {"gallery_id": gallery.id, "folded_id": user.user_id.casefold(), "failures": 0, "tried_at": 0.0}
     tx.sql.execute(insert(users), row | vars(user))
 
 

@@ -1,0 +1,145 @@
+"""Short ways to call the service with drawn palms."""
+
+import socket
+import threading
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+import httpx
+import uvicorn
+
+from tests.palms import drawn
+from tests.processes import ADMIN_KEY, SECRET, wait_until
+from thenar.api.app import create_app
+from thenar.gallery import administration, enrolment, erasure, recognition
+from thenar.gallery.service import Service
+from thenar.settings import Settings
+from thenar.store import galleries
+
+
+def settings_for(data_dir, database_url=None, **others):
+    usual = {"admin_key": ADMIN_KEY, "secret": SECRET, "encoder": None}
+    return Settings(data_dir=data_dir, database_url=database_url, **usual | others)
+
+
+@contextmanager
+def in_process(settings):
+    """A client of the service, served by a thread of this process: quick to start, and open to inspection."""
+    server = uvicorn.Server(uvicorn.Config(create_app(settings), log_config=None, http="h11", ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            wait_until(lambda: server.started or not thread.is_alive())
+            assert server.started
+            with httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def shots(palm, *numbers):
+    return [drawn(palm, number) for number in numbers or (0, 1, 2)]
+
+
+def refusal(reply):
+    """An error's status and code, once its form has been checked."""
+    assert reply.headers["content-type"] == "application/problem+json", reply.text
+    assert reply.json()["status"] == reply.status_code
+    assert reply.json()["detail"]
+    return reply.status_code, reply.json()["code"]
+
+
+@dataclass(frozen=True)
+class Caller:
+    client: httpx.Client
+    key: str = ADMIN_KEY
+    gallery: str | None = None
+
+    def request(self, method, path, **options):
+        headers = {"Authorization": f"Bearer {self.key}", **options.pop("headers", {})}
+        return self.client.request(method, path, headers=headers, **options)
+
+    def get(self, path, **params):
+        return self.request("GET", path, params=params or None)
+
+    def post(self, path, **body):
+        return self.request("POST", path, json=body)
+
+    def send(self, path, images, **fields):
+        """`images` is a list of files, or a list of files for each part name."""
+        parts = images if isinstance(images, dict) else {"image": images}
+        files = [(name, ("upload", file)) for name, files in parts.items() for file in files]
+        return self.request("POST", path, files=files, data=self._scope | fields)
+
+    def enroll(self, user_id, images, **fields):
+        return self.send("/enroll", images, user_id=user_id, **fields)
+
+    def identify(self, image, **fields):
+        return self.send("/identify", [image], **fields)
+
+    def verify(self, user_id, image, **fields):
+        return self.send("/verify", [image], user_id=user_id, **fields)
+
+    def who(self, palm):
+        return self.identify(drawn(palm, 3)).raise_for_status().json()["user_id"]
+
+    def user(self, user_id, method="GET"):
+        return self.request(method, f"/users/{quote(user_id, safe='')}", params=self._scope)
+
+    def delete(self, user_id):
+        return self.user(user_id, "DELETE")
+
+    def users(self):
+        """Each user's count of samples."""
+        listed = self.get("/users", limit=1000, **self._scope).raise_for_status().json()
+        return {user["user_id"]: user["samples"] for user in listed["items"]}
+
+    def in_new_gallery(self, name, **kind):
+        self.post("/galleries", name=name, **{"capture": "roi"} | kind).raise_for_status()
+        return replace(self, gallery=name)
+
+    def with_key(self, role, /, **terms):
+        return replace(self, key=self.post("/keys", role=role, **terms).raise_for_status().json()["key"])
+
+    @property
+    def _scope(self):
+        return {"gallery": self.gallery} if self.gallery else {}
+
+
+class Direct:
+    """The service without HTTP and without its background threads, working on the gallery `crops`."""
+
+    def __init__(self, service):
+        self.service = service
+        self.key = administration.get_key(service, ADMIN_KEY)
+
+    def create(self):
+        administration.create_gallery(self.service, self.key, name="crops", capture="roi", method="hog-sgf", bands=[])
+        return self
+
+    @property
+    def gallery(self):
+        with self.service.store.reading() as tx:
+            return galleries.find(tx, "crops")
+
+    def enroll(self, user_id, images, mode="enroll"):
+        uploads = {"image": images}
+        enrolment.enroll(self.service, self.key, uploads, gallery="crops", user_id=user_id, mode=mode, force=True)
+
+    def delete(self, user_id):
+        erasure.delete_user(self.service, self.key, gallery="crops", user_id=user_id)
+
+    def search(self, palm):
+        uploads = {"image": [drawn(palm, 3)]}
+        return recognition.identify(self.service, self.key, uploads, gallery="crops", threshold=None, top_k=1).matches
+
+
+@contextmanager
+def direct(settings):
+    with closing(Service(settings)) as service:
+        service.prepare()
+        yield Direct(service)

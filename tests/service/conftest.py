@@ -1,0 +1,29 @@
+import uuid
+
+import pytest
+
+from tests.service.calls import Caller, in_process, settings_for
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def backend(request):
+    """Gives a function that makes the URL of a new database: None for SQLite in the data folder."""
+    return request.getfixturevalue("postgres").new_database if request.param == "postgres" else lambda: None
+
+
+@pytest.fixture(scope="session")
+def app_client(backend, tmp_path_factory):
+    with in_process(settings_for(tmp_path_factory.mktemp("data"), backend())) as client:
+        yield client
+
+
+@pytest.fixture
+def admin(app_client):
+    """The admin of a shared service, with a new gallery of ready crops."""
+    return Caller(app_client).in_new_gallery(f"test-{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def settings(backend, tmp_path):
+    """For a test that needs a database to itself."""
+    return settings_for(tmp_path, backend())

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.palms import drawn
+from tests.service.calls import Caller, in_process, refusal, settings_for, shots
+
+PUBLIC = {"GET /healthz", "GET /readyz"}
+MATCH = {"POST /identify", "POST /verify", "POST /compare", "POST /inspect", "GET /whoami"}
+ENROLL = {"POST /enroll"}
+ONE_GALLERY = {"GET /users", "GET /users/{user_id}", "DELETE /users/{user_id}"}
+
+
+def routes(caller):
+    paths = caller.get("/openapi.json").json()["paths"]
+    return {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+
+
+def refused_with(status, caller):
+    def call(route):
+        method, path = route.split()
+        return caller.request(method, path.format(user_id="x", name="x", id="x"))
+
+    return {route for route in routes(caller) if call(route).status_code == status}
+
+
+def test_every_route_refuses_a_key_below_its_role(admin):
+    keyed = routes(admin) - PUBLIC
+    assert refused_with(401, replace(admin, key="wrong")) == keyed
+    assert refused_with(403, admin.with_key("match")) == keyed - MATCH
+    assert refused_with(403, admin.with_key("enroll")) == keyed - MATCH - ENROLL
+    assert refused_with(403, admin) == set()
+
+
+def test_a_request_without_a_key(admin):
+    reply = admin.client.post("/identify", content=b"never read")
+    assert (*refusal(reply), reply.headers["www-authenticate"]) == (401, "unauthorized", "Bearer")
+    assert [admin.client.get(path).status_code for path in ("/", "/docs", "/healthz", "/readyz")] == [200] * 4
+
+
+def test_a_tied_key_defaults_to_its_gallery_and_reaches_no_other(admin):
+    tied = replace(admin.with_key("admin", gallery=admin.gallery), gallery=None)
+    assert tied.enroll("alice", shots(1, 0)).json()["gallery"] == admin.gallery
+    assert tied.users() == {"alice": 1}
+    assert tied.get(f"/galleries/{admin.gallery}").json()["users"] == 1
+    assert [gallery["name"] for gallery in tied.get("/whoami").json()["galleries"]] == [admin.gallery]
+
+    for other in ("default", "nowhere"):
+        assert refusal(tied.identify(drawn(1), gallery=other)) == (403, "wrong_gallery")
+        assert refusal(tied.send("/compare", shots(1, 0, 1), gallery=other)) == (403, "wrong_gallery")
+        assert refusal(tied.get("/users", gallery=other)) == (403, "wrong_gallery")
+    assert refused_with(403, tied) == routes(admin) - PUBLIC - MATCH - ENROLL - ONE_GALLERY
+
+
+def test_a_tied_key_ends_with_its_gallery(admin):
+    tied = admin.with_key("match", gallery=admin.gallery)
+    admin.request("DELETE", f"/galleries/{admin.gallery}")
+    admin.in_new_gallery(admin.gallery)
+    assert refusal(tied.identify(drawn(1))) == (401, "unauthorized")
+    assert refusal(admin.post("/keys", role="match", gallery="nowhere")) == (404, "unknown_gallery")
+
+
+def test_a_key_is_shown_once_and_can_be_revoked(admin):
+    made = admin.post("/keys", role="match", min_threshold=0.4).json()
+    holder = replace(admin, key=made.pop("key"))
+    assert made in admin.get("/keys", limit=1000).json()["items"]
+    assert holder.get("/whoami").json()["key_id"] == made["id"]
+
+    assert admin.request("DELETE", f"/keys/{made['id']}").status_code == 204
+    assert refusal(holder.get("/whoami")) == (401, "unauthorized")
+    assert refusal(admin.request("DELETE", f"/keys/{made['id']}")) == (404, "unknown_key")
+
+
+def test_the_first_key_can_be_revoked_for_good_once_there_is_another(settings):
+    with in_process(settings) as client:
+        first = Caller(client)
+        path = f"/keys/{first.get('/whoami').json()['key_id']}"
+        assert refusal(first.request("DELETE", path)) == (409, "last_admin_key")
+        second = first.with_key("admin")
+        assert second.request("DELETE", path).status_code == 204
+    with in_process(settings) as client:
+        assert [Caller(client, key).get("/keys").status_code for key in (first.key, second.key)] == [401, 200]
+
+
+def test_a_new_admin_key_in_the_settings_replaces_the_old(tmp_path):
+    with in_process(settings_for(tmp_path)):
+        pass
+    with in_process(settings_for(tmp_path, admin_key="another-admin-key")) as client:
+        assert Caller(client).get("/keys").status_code == 401
+        assert Caller(client, "another-admin-key").get("/keys").status_code == 200
+
+
+@pytest.mark.parametrize("body", [{"role": "root"}, {"role": "match", "min_threshold": True}, {}])
+def test_bad_keys_are_not_made(admin, body):
+    assert refusal(admin.post("/keys", **body)) == (422, "invalid_request")

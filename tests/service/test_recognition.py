@@ -1,0 +1,153 @@
+import base64
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.palms import drawn, png, real_set
+from tests.service.calls import refusal, shots
+from thenar.lab.drawn_hand import draw_hand
+
+FLAT = png(np.full((128, 128), 128, np.uint8))
+
+
+def test_a_member_is_recognised_and_a_stranger_is_not(admin):
+    admin.enroll("alice", shots(1))
+    admin.enroll("bob", shots(2))
+
+    found = admin.identify(drawn(1, 3)).json()
+    assert found.pop("candidates") == [{"user_id": "alice", "score": found["score"]}]
+    assert 0.5 <= found.pop("score") <= 1
+    assert found == {"match": True, "user_id": "alice", "threshold": 0.5, "gallery": admin.gallery}
+
+    nobody = {"match": False, "user_id": None, "score": None, "threshold": 0.5, "candidates": []}
+    assert admin.identify(drawn(3)).json() == nobody | {"gallery": admin.gallery}
+
+
+def test_whole_hands_are_found_in_a_hand_gallery(admin):
+    hands = admin.in_new_gallery(admin.gallery + "-hands", capture="hand")
+    assert hands.enroll("alice", [png(draw_hand(1, shot)) for shot in range(2)]).status_code == 201
+    assert hands.identify(png(draw_hand(1, 2))).json()["user_id"] == "alice"
+    assert hands.identify(png(draw_hand(2))).json()["match"] is False
+
+
+@pytest.mark.parametrize("source", ["drawn", "tongji"])
+def test_tiny_galleries_admit_no_stranger(admin, source):
+    if source == "drawn":
+        palms = [shots(palm, 0, 1, 2, 3) for palm in range(15)]
+    else:
+        palms = [[file.read_bytes() for file in palm[:4]] for palm in real_set(source)[:15]]
+    for size in range(6):
+        if size in (0, 1, 2, 5):
+            assert [admin.identify(stranger[0]).json()["match"] for stranger in palms[5:]] == [False] * 10
+        if size < 5:
+            admin.enroll(str(size), palms[size][:3]).raise_for_status()
+    assert [admin.identify(palm[3]).json()["user_id"] for palm in palms[:5]] == list("01234")
+
+
+def test_a_verification_score_ignores_who_else_is_enrolled(admin):
+    def scores():
+        return [admin.verify("alice", drawn(palm, 3)).json()["score"] for palm in (1, 2)]
+
+    admin.enroll("alice", shots(1))
+    alone = scores()
+    for other in (2, 3):
+        admin.enroll(f"other{other}", shots(other))
+    assert scores() == alone
+    admin.delete("other2")
+    assert scores() == alone
+    assert alone[0] >= 0.5 > alone[1]
+
+
+def test_verification_echoes_the_claim(admin):
+    admin.enroll("alice", shots(1))
+    answer = admin.verify("alice", drawn(2)).json()
+    assert answer.pop("score") < 0.5
+    assert answer == {"match": False, "user_id": "alice", "threshold": 0.5, "gallery": admin.gallery}
+    assert refusal(admin.verify("nobody", drawn(1))) == (404, "unknown_user")
+
+
+def test_candidates_are_the_best_at_or_above_the_threshold(admin):
+    for user_id, images in {"alice": shots(1), "twin": shots(1, 4), "bob": shots(2)}.items():
+        admin.enroll(user_id, images, force="true")
+    candidates = admin.identify(drawn(1, 3), top_k=3).json()["candidates"]
+    assert {candidate["user_id"] for candidate in candidates} == {"alice", "twin"}
+    assert candidates[0]["score"] >= candidates[1]["score"]
+    assert len(admin.identify(drawn(1, 3)).json()["candidates"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("role", "floor", "asked", "used"),
+    [
+        ("match", None, None, 0.5),
+        ("match", None, 0.5, 0.5),
+        ("match", None, 0.7, 0.7),
+        ("match", None, 0.49, None),
+        ("enroll", None, 0.49, None),
+        ("match", 0.3, None, 0.5),
+        ("match", 0.3, 0.3, 0.3),
+        ("match", 0.3, 0.29, None),
+        ("match", 0.6, None, 0.6),
+        ("match", 0.6, 0.55, None),
+        ("admin", None, 0.0, 0.0),
+    ],
+)
+def test_who_may_use_which_threshold(admin, role, floor, asked, used):
+    admin.enroll("alice", shots(1, 0))
+    caller, fields = admin.with_key(role, min_threshold=floor), {} if asked is None else {"threshold": asked}
+    for reply in (
+        caller.identify(drawn(1, 3), **fields),
+        caller.verify("alice", drawn(1, 3), **fields),
+        caller.send("/compare", shots(1, 0, 3), **fields),
+    ):
+        if used is None:
+            assert refusal(reply) == (422, "threshold_too_low")
+        else:
+            assert reply.json()["threshold"] == used
+
+
+def test_compare(admin):
+    assert admin.send("/compare", shots(1, 0, 1)).json()["match"] is True
+    assert admin.send("/compare", [drawn(1), drawn(2)]).json()["match"] is False
+    assert admin.send("/compare", shots(1, 0, 1), gallery="default", capture="roi").json()["match"] is True
+    assert admin.send("/compare", [drawn(1), FLAT]).json()["image"] == 1
+    assert refusal(admin.send("/compare", [drawn(1)])) == (422, "invalid_request")
+
+
+def test_inspect_shows_the_crop_or_gives_advice(admin):
+    good = admin.send("/inspect", [drawn(1)]).json()
+    assert (good["usable"], good["code"], good["size"]) == (True, None, [128, 128])
+    assert good["roi"] == [[0, 0], [128, 0], [128, 128], [0, 128]]
+    assert Image.open(io.BytesIO(base64.b64decode(good["preview"].partition(",")[2]))).size == (128, 128)
+
+    flat, refused = admin.send("/inspect", [FLAT]).json(), admin.identify(FLAT).json()
+    assert (flat["usable"], flat["code"], flat["advice"]) == (False, refused["code"], refused["detail"])
+    assert admin.users() == {}
+
+
+def test_the_second_method_works_through_every_route(admin):
+    other = admin.in_new_gallery(admin.gallery + "-bsif", method="haar-hog-bsif")
+    for palm in (1, 2):
+        other.enroll(f"user{palm}", shots(palm)).raise_for_status()
+    assert (other.who(1), other.who(3)) == ("user1", None)
+    assert other.verify("user2", drawn(2, 3)).json()["match"]
+    other.delete("user1")
+    assert (other.who(1), other.who(2)) == (None, "user2")
+
+
+def test_a_multispectral_gallery(admin):
+    def bands(palm, *numbers):
+        return {"image.nir": shots(palm + 50, *numbers), "image.green": shots(palm, *numbers)}
+
+    both = admin.in_new_gallery(admin.gallery + "-bands", bands=["green", "nir"])
+    assert both.enroll("alice", bands(1, 0, 1)).json()["samples"] == 2
+    assert both.send("/identify", bands(1, 3)).json()["user_id"] == "alice"
+    assert both.send("/identify", bands(2, 3)).json()["match"] is False
+    assert both.send("/verify", bands(1, 3), user_id="alice").json()["match"] is True
+    assert both.send("/compare", bands(1, 0, 1)).json()["match"] is True
+
+    assert refusal(both.send("/identify", {"image.green": shots(1, 3)})) == (422, "missing_band")
+    assert refusal(both.send("/identify", bands(1, 3) | {"image.red": shots(1, 3)})) == (422, "unknown_band")
+    assert refusal(both.identify(drawn(1))) == (422, "unknown_band")
+    assert refusal(admin.send("/identify", bands(1, 3))) == (422, "unknown_band")
