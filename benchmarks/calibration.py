@@ -11,9 +11,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.real_sets import CAPTURES, palm_files, palm_in, print_table
+from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
 from benchmarks.spoiling import PALM_WIDTH, SPOILERS
 from thenar.features.extraction import Extractor
 from thenar.matching.scale import ONE_IN_A_THOUSAND, TENFOLD, VERIFY_THRESHOLD, false_match_rate, to_score
@@ -42,8 +41,6 @@ CONDITIONS = (
 
 def measure(folder, condition, result):
     """Save a row (evidence, samples, same palm) for every probe against every user, and the refusals."""
-    threadpool_limits(1)
-    cv2.setNumThreads(1)
     palms = list(palm_files(folder).values())[: condition.palms]
     enrolled = [files[: max(min(condition.samples, len(files) - 1), 1)] for files in palms]
     # The last file of every palm, then the last but one, and so on.
@@ -130,11 +127,10 @@ def report(cells):
         rows.append([condition.name, *summary(group), f"{refused:.1%}", f"{recognised:.1%}"])
     print_table(["condition", "pairs", "allowed", "measured", "images refused", "the rest verified"], rows)
 
-    rows = [
-        [c.name, *(f"{counts(cells[name, c].false_matches())} of {len(cells[name, c].strangers):,}" for name in CAPTURES)]
-        for c in CONDITIONS
-    ]
-    print_table(["", *CAPTURES], rows)
+    def entry(cell):
+        return f"{counts(cell.false_matches())} of {len(cell.strangers):,}"
+
+    print_table(["", *CAPTURES], [[c.name, *(entry(cells[name, c]) for name in CAPTURES)] for c in CONDITIONS])
 
 
 def main():
@@ -145,8 +141,10 @@ def main():
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     results = {(name, c): options.work / f"{name} {c.name}.npz" for c in CONDITIONS for name in CAPTURES}
-    with ProcessPoolExecutor(options.processes) as pool:
-        jobs = [pool.submit(measure, options.data / name, c, to) for (name, c), to in results.items() if not to.exists()]
+    with ProcessPoolExecutor(options.processes, initializer=one_thread) as pool:
+        jobs = [
+            pool.submit(measure, options.data / name, c, to) for (name, c), to in results.items() if not to.exists()
+        ]
         for job in jobs:
             job.result()
     report({key: Cell(result) for key, result in results.items()})

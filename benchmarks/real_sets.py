@@ -1,5 +1,8 @@
 """The real sets that the benchmarks read, laid out as `<set>/<palm>/<visit>_<nn>.<ext>`."""
 
+import cv2
+from threadpoolctl import threadpool_limits
+
 from thenar.errors import UnusableImageError
 from thenar.imaging.acquisition import acquire
 
@@ -26,6 +29,11 @@ def palm_in(image, capture):
         return acquire([image], capture)
     except UnusableImageError:
         return None
+
+
+def one_thread():
+    threadpool_limits(1)
+    cv2.setNumThreads(1)
 
 
 def print_table(header, rows):

@@ -33,7 +33,13 @@ def dirty(picture, random):
     return _pixels((picture.T * _dirt(*picture.shape[:2]).T).T)
 
 
-SPOILERS = (blurred, compressed, noisy, dim, small, dirty)
+def smudged(picture, random):
+    """Every picture of one size gets the same soft blotches, as from dust that is out of focus."""
+    blotches = cv2.GaussianBlur(np.random.default_rng(1).normal(size=picture.shape[:2]), (0, 0), 3)
+    return _pixels((picture.T * (1 + 0.04 * blotches.T / blotches.std())).T)
+
+
+SPOILERS = (blurred, compressed, noisy, dim, small, dirty, smudged)
 
 
 @cache

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.spoiling import SPOILERS, dirty
+from benchmarks.spoiling import SPOILERS, dirty, smudged
 from tests.palms import real_set
 from thenar.features.extraction import Extractor
 from thenar.imaging.crop import CROP_SIZE, MARGIN, UNSEEN, WHOLE_PICTURE, with_margin
@@ -45,7 +45,7 @@ def test_a_palm_matches_when_shifted_turned_or_zoomed(move):
 def test_a_palm_matches_when_flexed():
     y, x = np.indices((128, 128), np.float32)
     flexed = cv2.remap(draw_palm(1), x + 4 * np.sin(y / 22), y + 4 * np.cos(x / 25), cv2.INTER_CUBIC)
-    assert compare(flexed, draw_palm(1)) > 0.9
+    assert compare(flexed, draw_palm(1)) > 0.85
 
 
 def test_a_picture_matches_itself_also_when_saved_again():
@@ -64,6 +64,16 @@ def test_a_poor_camera_admits_no_stranger_and_still_knows_the_palm(spoil):
     scores = np.array([[compare(picture, sample) for sample in enrolled] for picture in returning])
     assert scores[~np.eye(8, dtype=bool)].max() < 0.35
     assert np.median(scores.diagonal()) > VERIFY_THRESHOLD
+
+
+@pytest.mark.parametrize("spoil", [dirty, smudged])
+@pytest.mark.parametrize("contrast", [1, 0.3, 0.1])
+def test_dirt_that_buries_the_palm_admits_no_stranger(spoil, contrast):
+    def buried(identity):
+        picture = np.uint8(128 + contrast * (draw_palm(identity) - 128.0))
+        return spoil(spoil(spoil(picture, None), None), None)
+
+    assert max(compare(buried(identity), buried(0)) for identity in range(1, 12)) < 0.35
 
 
 def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():

@@ -9,11 +9,8 @@ import numpy as np
 
 from thenar.arrays import Codes, Floats, Pixels
 from thenar.features import line_code
-from thenar.features.line_code import LINE_CODE, LINE_SHAPE
 from thenar.features.methods import Method, MethodName, load_method
-from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, MARGIN, WHOLE_PICTURE, filled
-
-__all__ = ["LINE_CODE", "LINE_SHAPE", "Extractor", "Probe", "Template"]
+from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, MARGIN, filled
 
 # HOG forgives only a few pixels, so a crop that lies differently from the enrolled ones is tried in other framings.
 # Each is (right, down, degrees, zoom), in crop pixels.
@@ -43,7 +40,7 @@ class Probe:
 
     @cached_property
     def lines(self) -> Codes:
-        return line_code.line_code(np.stack([line_code.line_map(band) for band in self._crop]), self._place)
+        return line_code.line_code(self._crop, self._place)
 
     @cached_property
     def template(self) -> Template:
@@ -66,15 +63,15 @@ class Extractor:
         self._method = load_method(method, encoder) if isinstance(method, str) else method
         self.version = f"{self._method.version}+{line_code.VERSION}"
 
-    def template(self, crop: Pixels, place: Floats = WHOLE_PICTURE) -> Template:
+    def template(self, crop: Pixels, place: Floats) -> Template:
         return self.probe(crop, place).template
 
-    def probe(self, crop: Pixels, place: Floats = WHOLE_PICTURE) -> Probe:
+    def probe(self, crop: Pixels, place: Floats) -> Probe:
         return Probe(crop, place, self._method)
 
 
 def _framed(band: Floats, right: float, down: float, degrees: float, zoom: float) -> Floats:
     centre = (CROP_SIZE - 1) / 2
-    framing = cv2.getRotationMatrix2D((centre, centre), degrees, zoom)
-    framing[:, 2] += right - MARGIN, down - MARGIN
+    shift = np.array([[0, 0, right - MARGIN], [0, 0, down - MARGIN]])
+    framing = cv2.getRotationMatrix2D((centre, centre), degrees, zoom) + shift
     return np.asarray(cv2.warpAffine(band, framing, (CORE_SIZE, CORE_SIZE), borderMode=cv2.BORDER_REPLICATE))

@@ -2,32 +2,49 @@
 
 Strangers share their principal lines, which are also the strongest thing in a picture. The code therefore evens out
 the strength of every local wave and keeps its phase, so that a faint wrinkle counts as much as the life line. The
-result is a map at half the crop's resolution, zero where no palm was seen.
+result is a map at half the crop's resolution, zero where no palm was seen. Beside it, the code keeps the crop's place
+in its picture and the core's coarse shading, which serve only to tell skin from dirt on the camera.
 """
 
 import cv2
 import numpy as np
 
-from thenar.arrays import Floats, Pixels
+from thenar.arrays import Codes, Floats, Pixels
 from thenar.features.waves import FREQUENCY, WINDOW, from_waves, to_waves
-from thenar.imaging.crop import CROP_SIZE, MARGIN, UNSEEN
+from thenar.imaging.crop import CORE, CROP_SIZE, MARGIN, UNSEEN
 
 VERSION = "lines-1"  # raise it with any change here: galleries are then rebuilt from their crops
 
 MAP_SIZE = CROP_SIZE // 2
 MAP_MARGIN = MARGIN // 2
-LINE_SHAPE = (MAP_SIZE, MAP_SIZE)
-LINE_CODE = np.dtype([("map", np.int8, (MAP_SIZE, MAP_SIZE)), ("place", np.float32, (4, 2))])
-UNIT = 32  # the stored value of one standard deviation
+MAP_CORE_SIZE = MAP_SIZE - 2 * MAP_MARGIN
+MAP_CORE = np.s_[MAP_MARGIN:-MAP_MARGIN, MAP_MARGIN:-MAP_MARGIN]
+SHADING_SIZE = 16
+LINE_CODE = np.dtype(
+    [
+        ("map", np.int8, (MAP_SIZE, MAP_SIZE)),
+        ("place", np.float32, (4, 2)),
+        ("shading", np.uint8, (SHADING_SIZE, SHADING_SIZE)),
+    ]
+)
+UNIT = 32  # the stored value of one standard deviation of the map
+MEAN_SHADE = 128  # the stored value of the core's mean brightness
 
 _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
 _ANTIALIAS = 0.8  # crop pixels
 _FLATTENING = 0.65  # power of a wave's energy that divides it; past 0.5 the strongest waves count least
-_QUIET_WAVE = 0.06  # share of the mean energy below which a wave is not lifted further
+_QUIET_WAVE = 0.008  # share of the mean energy below which a wave is not lifted further
 _FINEST_WAVE = 0.45  # cycles a pixel; finer ones do not survive a shift by part of a pixel
 _CONTRAST_REACH = 1.5  # pixels
 _QUIET_PATCH = 0.1  # share of the mean contrast below which a patch is not lifted further
 _TINY = 1e-9
+
+
+def line_code(crop: Pixels, place: Floats) -> Codes:
+    """A `LINE_CODE` record for each band of a crop."""
+    return np.array(
+        [(np.rint(line_map(band) * UNIT).clip(-127, 127), place, _shading(band)) for band in crop], LINE_CODE
+    )
 
 
 def line_map(crop: Pixels) -> Floats:
@@ -38,25 +55,26 @@ def line_map(crop: Pixels) -> Floats:
     return _even_contrast(flattened, seen)
 
 
-def line_code(maps: Floats, place: Floats) -> np.ndarray:
-    """Pack the maps of a crop's bands, with the crop's place in its picture, as `LINE_CODE` records."""
-    return np.array([(np.rint(band * UNIT).clip(-127, 127), place) for band in maps], LINE_CODE)
+def shrunk(plane: np.ndarray, size: int) -> Floats:
+    """The means of size x size cells."""
+    return np.asarray(cv2.resize(plane.astype(np.float32), (size, size), interpolation=cv2.INTER_AREA))
 
 
-def _halved(picture: Floats) -> Floats:
-    return np.asarray(cv2.resize(picture, (MAP_SIZE, MAP_SIZE), interpolation=cv2.INTER_AREA), np.float32)
+def _shading(crop: Pixels) -> Floats:
+    light, seen = (shrunk(plane[CORE], SHADING_SIZE) for plane in (crop, crop != UNSEEN))
+    return np.rint(MEAN_SHADE * light * seen.sum() / (seen * light.sum() + _TINY)).clip(0, 255)
 
 
 def _inner_palm(crop: Pixels) -> Floats:
     """One where the filters see only palm. The border is the same for strangers, and must leave no trace."""
     inner = cv2.erode((crop != UNSEEN).view(np.uint8), np.ones((9, 9), np.uint8))
-    return np.floor(_halved(inner.astype(np.float32)))
+    return np.floor(shrunk(inner, MAP_SIZE))
 
 
 def _creases(crop: Pixels) -> Floats:
     """The curvature of log brightness, which neither the light's strength nor its slope changes."""
     brightness = cv2.GaussianBlur(np.log(crop.astype(np.float32) + _BLACK_LEVEL), (5, 5), _ANTIALIAS)
-    return np.asarray(cv2.Laplacian(_halved(np.asarray(brightness)), -1, ksize=3))
+    return np.asarray(cv2.Laplacian(shrunk(brightness, MAP_SIZE), -1, ksize=3))
 
 
 def _flatten_waves(creases: Floats, seen: Floats) -> Floats:

@@ -12,6 +12,7 @@ from thenar.features.waves import FREQUENCY, to_waves
 from thenar.matching import dirt
 from thenar.matching.flex import Skin
 from thenar.matching.pose import PoseFinder
+from thenar.matching.same_view import is_same_view
 
 _SAMPLES_TRIED = 3  # at most, of one user's samples: those whose pose fits best
 _PROMISING = 55.0  # the fit that earns a try for any but the best sample
@@ -21,6 +22,7 @@ _DECISIVE = 25.0  # evidence after which a further sample is not worth its time
 _TRUST = ((1 - np.exp(-((FREQUENCY / 0.08) ** 2))) / (1 + (FREQUENCY / 0.33) ** 6)).ravel()
 
 _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
+_DIRT_ALLOWANCE = 1.5  # evidence that strangers gain from what is left of smudges after they are discounted
 
 
 class Comparer:
@@ -28,7 +30,7 @@ class Comparer:
 
     def __init__(self, probe: np.void) -> None:
         lines = _unpacked(probe)
-        self._place = probe["place"]
+        self._probe = probe
         self._finder = PoseFinder(lines)
         self._skin = Skin(lines)
 
@@ -48,17 +50,19 @@ class Comparer:
 
     def _against(self, sample: np.void, pose: Floats) -> float:
         lines = _unpacked(sample)
-        unmoved = self._skin.posed(dirt.sensor_pose(sample["place"], self._place))
+        on_sensor = dirt.sensor_pose(sample["place"], self._probe["place"])
+        unmoved = self._skin.posed(on_sensor)
         shared = agreement(lines, unmoved)
         evidence = dirt.beyond(agreement(lines, self._skin.fitted(lines, pose)), shared)
         if shared < _SHARED_PATTERN or evidence >= _DECISIVE:
             return evidence
-        if dirt.is_same_view(lines, unmoved):
+        if is_same_view(lines, unmoved, (sample["shading"], self._probe["shading"]), on_sensor):
             return shared
         # Dirt may have drawn the alignment away from the skin.
         cleaned = dirt.cleaned(lines, unmoved)
         pose = self._finder.find(cleaned[None])[1][0]
-        return max(evidence, agreement(cleaned, self._skin.fitted(cleaned, pose)))
+        second = dirt.beyond(agreement(cleaned, self._skin.fitted(cleaned, pose)), agreement(cleaned, unmoved))
+        return max(evidence, second) - _DIRT_ALLOWANCE
 
 
 def agreement(first: Floats, second: Floats) -> float:

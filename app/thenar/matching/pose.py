@@ -69,7 +69,7 @@ def _halved(maps: Floats) -> Floats:
 def _halving() -> Floats:
     """The matrix that smooths and halves one axis."""
     smoothed = cv2.GaussianBlur(np.eye(MAP_SIZE, dtype=np.float32), (5, 1), 0.7)
-    return np.asarray(smoothed[::2] + smoothed[1::2], np.float32) / 2
+    return np.asarray((smoothed[::2] + smoothed[1::2]) / 2, np.float32)
 
 
 def _by_block(core: Floats) -> Floats:
