@@ -28,20 +28,22 @@ def chromium(feed):
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
-def film(feed, *pictures, seconds=1):
-    """Set what the camera will show, in a loop, when it is next opened: each RGB picture for so many seconds."""
-    height, width = pictures[0].shape[:2]
-    frames = [b"FRAME\n" + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes() for picture in pictures]
-    header = f"YUV4MPEG2 W{width} H{height} F2:1 Ip A1:1 C420jpeg\n".encode()
-    feed.write_bytes(header + b"".join(frame * 2 * seconds for frame in frames))
+def film(feed, picture):
+    """Hold an RGB picture before the camera. Chromium reads the file for each frame, so it is changed in place."""
+    header = f"YUV4MPEG2 W{WIDTH} H{HEIGHT} F3:1 Ip A1:1 C420jpeg\nFRAME\n".encode()
+    feed.touch()
+    with feed.open("r+b") as file:
+        file.write(header + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes())
 
 
 def sign_in(page, key, gallery=None):
+    """Ends on the Identify page."""
     page.get_by_label("Key", exact=True).fill(key)
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("button", name="Sign out").wait_for()
     if gallery:
         page.get_by_label("Gallery", exact=True).select_option(gallery)
+    go_to(page, "Identify")
 
 
 def go_to(page, name):

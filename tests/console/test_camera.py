@@ -2,6 +2,7 @@ import re
 
 import cv2
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import INSECURE_HOST, NO_HAND, film, go_to, let_camera_look, press, sign_in
@@ -19,11 +20,16 @@ def requests_to(page, path):
 
 
 def test_enrol_and_be_recognised(console, client, feed):
-    film(feed, *(draw_hand(1, shot) for shot in range(6)), seconds=2)
+    film(feed, NO_HAND)
     go_to(console, "Enrol")
     console.get_by_label("User id").fill("alice")
     console.keyboard.press("Enter")
+    expect(console.locator("#advice")).to_contain_text("Show your open palm")
+    for taken, shift in enumerate((-60, 0, 60)):
+        expect(console.locator("#taken img")).to_have_count(taken)
+        film(feed, np.roll(draw_hand(1), shift, axis=1))
     expect(console.locator("#verdict")).to_contain_text("3 samples stored")
+    film(feed, draw_hand(1, 1))
     assert client.verify("alice", photo(1, 9)).match
     press(console, "Try it now")
     expect(console.locator("#verdict")).to_contain_text(re.compile("Recognised.*alice.*A stranger scores this"))
@@ -49,22 +55,33 @@ def test_a_hand_that_stays_in_view_is_tried_once(console, feed):
     assert len(attempts) == 1
 
 
-def test_a_match_does_not_stay_on_the_live_view(console, client, feed):
+@pytest.mark.parametrize("task", ["Identify", "Verify"])
+def test_a_match_does_not_stay_on_the_live_view_even_if_the_service_goes_away(console, client, feed, task):
     client.enroll("alice", photo(1))
     film(feed, draw_hand(1, 1))
-    press(console, "Start camera")
+    console.clock.install()
+    go_to(console, task)
+    if task == "Verify":
+        console.get_by_label("User id").fill("alice")
+    press(console, task)
     expect(console.locator("#verdict h2")).to_have_text("alice")
-    expect(console.locator("#advice")).to_contain_text("Take your hand away")
+    console.route("**/inspect", lambda route: route.abort())
+    expect(console.locator("#advice")).to_contain_text("The service does not answer")
+    console.clock.fast_forward(10_000)
     expect(console.locator("#verdict")).to_be_empty()
 
 
 def test_the_next_hand_is_tried_without_a_press(console, client, feed):
     client.enroll("alice", photo(1))
     client.enroll("bob", photo(2))
-    film(feed, draw_hand(1, 1), NO_HAND, draw_hand(2, 1), NO_HAND, seconds=3)
+    film(feed, draw_hand(1, 1))
     press(console, "Start camera")
-    for name in ("alice", "bob"):
-        expect(console.locator("#verdict h2")).to_have_text(name)
+    expect(console.locator("#verdict h2")).to_have_text("alice")
+    film(feed, NO_HAND)
+    expect(console.locator("#advice")).to_contain_text("Show your open palm")
+    let_camera_look(console, 3)
+    film(feed, draw_hand(2, 1))
+    expect(console.locator("#verdict h2")).to_have_text("bob")
 
 
 def test_verify_makes_one_attempt_a_press_and_none_while_the_id_is_typed(console, client, feed):

@@ -25,6 +25,22 @@ def test_a_wrong_key_is_explained(page, key):
     expect(page.get_by_text("That key is not valid")).to_be_visible()
 
 
+@pytest.mark.parametrize(
+    ("role", "pages"),
+    [("enroll", ["Identify", "Verify", "Enrol"]), ("admin", ["Identify", "Verify", "Enrol", "Users"])],
+)
+def test_a_tied_key_sees_its_own_gallery_and_no_page_that_spans_galleries(page, client, role, pages):
+    sign_in(page, client.create_key(role, gallery=client.gallery).key)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(pages)
+    expect(page.locator("#gallery option")).to_have_text([client.gallery])
+
+
+def test_an_admin_of_an_empty_gallery_starts_by_enrolling(page, client):
+    page.get_by_label("Key", exact=True).fill(client.create_key("admin", gallery=client.gallery).key)
+    press(page, "Sign in")
+    expect(page.get_by_role("heading", name="Enrol a palm")).to_be_visible()
+
+
 def test_a_key_is_offered_only_what_it_may_do_until_it_is_revoked(page, client):
     key = client.create_key("match", gallery=client.gallery)
     sign_in(page, key.key)
@@ -67,6 +83,17 @@ def test_a_refused_file_is_named_and_an_existing_user_can_be_added_to(console, c
     assert client.get_user("alice").samples == 1
     confirm(console, "Add a second hand")
     expect(console.locator("#verdict")).to_contain_text("2 samples stored")
+
+
+def test_chosen_files_are_kept_until_an_id_takes_them(console, client):
+    client.enroll("alice", photo(1))
+    go_to(console, "Enrol")
+    console.get_by_label("User id").fill("alice")
+    choose(console, photo(2))
+    expect(console.locator("#verdict h2")).to_have_text("That id is taken")
+    console.get_by_label("User id").fill("bob")
+    press(console, "Enrol")
+    expect(console.locator("#verdict h2")).to_have_text("bob")
 
 
 def test_a_gallery_with_bands_takes_a_file_for_each(page, live_service):
@@ -130,6 +157,8 @@ def test_galleries_and_keys_are_made_and_removed(console, client):
 
 def test_the_keyboard_alone_signs_in_and_identifies(page, client):
     client.enroll("alice", photo(1))
+    file = {"name": "palm.jpg", "mimeType": "image/jpeg", "buffer": photo(1, 1)}
+    page.on("filechooser", lambda chooser: chooser.set_files(file))  # early, since listening takes a moment to begin
     expect(page.get_by_label("Key", exact=True)).to_be_focused()
     page.keyboard.type(client.create_key("match", gallery=client.gallery).key + "\n")
     picker = page.get_by_label("Choose a file")
@@ -137,9 +166,8 @@ def test_the_keyboard_alone_signs_in_and_identifies(page, client):
     for _ in range(12):
         if not picker.evaluate("input => input === document.activeElement"):
             page.keyboard.press("Tab")
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Space")
-    chooser.value.set_files({"name": "palm.jpg", "mimeType": "image/jpeg", "buffer": photo(1, 1)})
+    expect(picker).to_be_focused()
+    page.keyboard.press("Space")
     expect(page.locator("#verdict h2")).to_have_text("alice")
 
 
@@ -147,8 +175,11 @@ def test_nothing_overflows_a_phone(console, client, live_service):
     client.enroll("W" * 128, photo(1))
     console.set_viewport_size({"width": 360, "height": 740})
     overflow = "document.documentElement.scrollWidth - innerWidth"
+    choose(console, photo(2))
+    expect(console.locator("#verdict")).to_be_in_viewport(ratio=1)
+    assert console.evaluate("scrollY") == 0
     choose(console, photo(1, 1))
-    expect(console.locator("#verdict .mark")).to_be_in_viewport()
+    expect(console.locator("#verdict .good .mark")).to_be_in_viewport()
     for name in ("Identify", "Enrol", "Users", "Galleries", "Keys"):
         go_to(console, name)
         console.wait_for_load_state("networkidle")

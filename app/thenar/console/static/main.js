@@ -47,8 +47,15 @@ async function loadIdentity() {
   byId("gallery").replaceChildren(...names.map((name) => element("option", { selected: name === chosen }, name)));
 }
 
+/** Only admins may ask. */
+async function nobodyIsEnrolled() {
+  const gallery = byId("gallery").value;
+  return allows("users") && gallery && (await get("users", { gallery, limit: 1 })).items.length === 0;
+}
+
 async function enter() {
   await loadIdentity();
+  if (!location.hash && (await nobodyIsEnrolled())) history.replaceState(null, "", "#enrol");
   byId("key").value = "";
   byId("pages").hidden = byId("account").hidden = false;
   await showPage();

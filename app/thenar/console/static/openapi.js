@@ -24,7 +24,7 @@ export function typeOf(schema) {
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" or ");
   if (schema.prefixItems) return `[${schema.prefixItems.map(typeOf).join(", ")}]`;
-  if (schema.items) return `list of ${typeOf(schema.items)}`;
+  if (schema.items) return `${typeOf(schema.items)}[]`;
   return isFile(schema) ? "file" : (schema.format ?? schema.type ?? "any");
 }
 

@@ -3,12 +3,12 @@
 import { upload } from "./api.js";
 import { byId, guarded } from "./dom.js";
 import { chooseFiles, offerFiles, onFiles } from "./files.js";
-import { Shutter } from "./shutter.js";
+import { explain } from "./refusals.js";
+import { Shutter, showsHand } from "./shutter.js";
 import * as stage from "./stage.js";
 import { clearVerdict, showVerdict } from "./verdict.js";
 
 const REST_MS = 2000; // between automatic tries; keeps an unattended camera far below a key's limit on misses
-// A result soon leaves the live view, so that it is not taken for that of the next person's hand.
 const OUTLINE_KEEPS_RESULT_MS = 3000;
 const CARD_KEEPS_RESULT_MS = 10000;
 
@@ -18,6 +18,7 @@ let restUntil = 0;
 
 const takesCamera = ({ capture, bands }) => capture === "hand" && bands.length === 0;
 const runsUnasked = () => !page.task.needsUser;
+const resultAge = () => performance.now() - (attempt.result?.at ?? -Infinity);
 const askForUser = () => `Enter the user id and press ${page.task.start}.`;
 const inspect = (pictures) => upload("inspect", { gallery: page.gallery.name }, pictures);
 
@@ -52,54 +53,55 @@ async function useCamera({ armed }) {
 
 async function look(frame) {
   const asked = attempt;
+  if (page.task.admits && resultAge() > CARD_KEEPS_RESULT_MS) clearVerdict();
   const shot = { frame, ...(await inspect([["image", frame]])) };
   if (asked !== attempt || !stage.isLive()) return false;
-  const { shutter, result } = attempt;
-  const seesHand = shot.code !== "no_hand";
-  const age = performance.now() - (result?.at ?? -Infinity);
+  const { shutter } = attempt;
   const ready = shutter && !shutter.waiting && performance.now() >= restUntil;
   const prompt = ready || shutter?.waiting ? shutter.see(shot) : null;
-  if (shutter && ((ready && seesHand) || age > CARD_KEEPS_RESULT_MS)) clearVerdict();
+  if (ready && showsHand(shot)) clearVerdict();
   stage.outline(shot);
   stage.showTaken(shutter);
-  if (!seesHand) stage.advise("Show your open palm to the camera.");
-  else if (age < OUTLINE_KEEPS_RESULT_MS && (!shutter || shutter.waiting)) stage.advise(result.label, result.tone);
-  else if (shutter?.waiting) stage.advise("Take your hand away for the next try.");
-  else if (!shot.usable) stage.advise(shot.advice, "warn");
-  else stage.advise(shutter ? (prompt ?? "One moment…") : askForUser(), "ready");
+  stage.advise(...adviceOn(shot, prompt));
   if (shutter?.done) {
     attempt.shutter = runsUnasked() ? new Shutter(1, { afterHandLeaves: true }) : null;
     restUntil = performance.now() + REST_MS;
     await send(shutter.taken.map((taken) => ["image", taken.frame]));
   }
-  return seesHand;
+  return showsHand(shot);
+}
+
+/** The line on the live view, and its tone. */
+function adviceOn(shot, prompt) {
+  const { shutter, result } = attempt;
+  if (!showsHand(shot)) return ["Show your open palm to the camera."];
+  if (resultAge() < OUTLINE_KEEPS_RESULT_MS && (!shutter || shutter.waiting)) return [result.label, result.tone];
+  if (shutter?.waiting) return ["Take your hand away for the next try."];
+  if (!shot.usable) return [shot.advice, "warn"];
+  return [shutter ? (prompt ?? "One moment…") : askForUser(), "ready"];
 }
 
 async function useFiles(files) {
   stage.showFile(files[0][1]);
-  if (!byId("task").reportValidity()) {
-    begin({ files });
-    return stage.advise(askForUser());
-  }
-  begin({});
+  begin({ files });
+  if (!byId("task").reportValidity()) return stage.advise(askForUser());
   const asked = attempt;
   stage.advise("One moment…");
   await send(files);
   const inspection = await inspect(files.slice(0, 1)).catch(() => ({})); // only the outline depends on it
-  if (asked === attempt) stage.outline(inspection);
+  if (asked === attempt) stage.annotateFile(inspection);
 }
 
 async function send(pictures, flags) {
   const asked = attempt;
-  const { task, gallery, isAdmin } = page;
-  const request = { gallery: gallery.name, user: byId("user").value.trim(), isAdmin, pictures, flags };
-  const verdict = await task.run(request).catch((error) => {
+  const resend = (more) => send(pictures, more);
+  const request = { ...page, user: byId("user").value.trim(), pictures, flags, resend };
+  const verdict = await page.task.run(request).catch((error) => {
     if (runsUnasked() && error.retryAfter) restUntil = performance.now() + 1000 * error.retryAfter;
-    const culprit = pictures.filter(([part]) => part === pictures[0][0])[error.image]?.[1].name;
-    const explained = task.explain?.(error, request, (more) => send(pictures, more));
-    return { tone: "warn", label: "Refused", headline: culprit ?? "Not done", text: error.message, ...explained };
+    return explain(error, request);
   });
   if (asked !== attempt) return;
+  if (verdict.tone === "good" || runsUnasked()) attempt.files = null; // else they can be sent again, for another id
   attempt.result = { ...verdict, at: performance.now() };
   stage.advise(verdict.label, verdict.tone);
   showVerdict(verdict);

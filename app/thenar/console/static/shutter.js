@@ -8,6 +8,9 @@ const FRAMES_WHEN_GOOD = 3;
 const FRAMES_AT_MOST = 10; // a camera that is merely usable gets its turn too
 const EMPTY_FRAMES = 3; // fewer may be the finder blinking, not the hand leaving
 
+/** A bare wall or a face that fills the view may be taken for a ready crop. */
+export const showsHand = ({ code }) => code !== "no_hand" && code !== "wrong_capture";
+
 function distance(roi, other) {
   const between = ([x, y], [u, v]) => Math.hypot(x - u, y - v);
   return roi.reduce((sum, corner, index) => sum + between(corner, other[index]), 0) / 4 / between(roi[0], roi[1]);
@@ -35,7 +38,7 @@ export class Shutter {
   /** `shot` is an answer of /inspect together with its `frame`. Returns what to tell the person, if anything. */
   see(shot) {
     if (this.waiting) {
-      this.#emptyFramesOwed = shot.code === "no_hand" ? this.#emptyFramesOwed - 1 : EMPTY_FRAMES;
+      this.#emptyFramesOwed = showsHand(shot) ? EMPTY_FRAMES : this.#emptyFramesOwed - 1;
       return null;
     }
     const repeated = shot.usable && this.taken.some(({ roi }) => distance(roi, shot.roi) < NEW_POSE_FROM);

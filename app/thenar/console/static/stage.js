@@ -58,6 +58,13 @@ export function showFile(file) {
   byId("still").src = URL.createObjectURL(file);
 }
 
+/** Browsers cannot show every kind of file that the service reads. Its crop then stands in. */
+export function annotateFile(inspection) {
+  const still = byId("still");
+  if (!still.complete || still.naturalWidth) outline(inspection);
+  else if (inspection.preview) still.src = inspection.preview;
+}
+
 /** Open the camera and hand its frames to `look`, one at a time. `look` resolves to whether it saw a hand. */
 export async function showCamera(look, { next = false } = {}) {
   watching = null;

@@ -1,7 +1,8 @@
 // Identify, verify and enrol: what each asks for, what it sends, and how its answer reads.
+// The result of a task that `admits` soon leaves the live view, so that it is not taken for the next person's.
 
 import { upload } from "./api.js";
-import { confirmed, counted, isolated } from "./dom.js";
+import { counted, isolated } from "./dom.js";
 import { odds } from "./verdict.js";
 
 const identify = {
@@ -10,8 +11,9 @@ const identify = {
   start: "Identify",
   role: "match",
   pictures: 1,
+  admits: true,
   async run({ gallery, pictures }) {
-    const answer = await upload("identify", { gallery }, pictures);
+    const answer = await upload("identify", { gallery: gallery.name }, pictures);
     if (!answer.match) {
       const text = `Nobody in this gallery reaches the threshold of ${answer.threshold.toFixed(2)}.`;
       return { tone: "bad", label: "No match", headline: "Nobody", text };
@@ -27,9 +29,10 @@ const verify = {
   start: "Verify",
   role: "match",
   pictures: 1,
+  admits: true,
   needsUser: true,
   async run({ gallery, user, pictures }) {
-    const answer = await upload("verify", { gallery, user_id: user }, pictures);
+    const answer = await upload("verify", { gallery: gallery.name, user_id: user }, pictures);
     const name = isolated(answer.user_id);
     if (!answer.match) {
       const text = `A match needs a score that a stranger reaches ${odds(answer.threshold)}.`;
@@ -48,33 +51,10 @@ const enrol = {
   pictures: 3,
   needsUser: true,
   async run({ gallery, user, pictures, flags }) {
-    const answer = await upload("enroll", { gallery, user_id: user, ...flags }, pictures);
+    const answer = await upload("enroll", { gallery: gallery.name, user_id: user, ...flags }, pictures);
     const text = `${counted(answer.samples, "sample")} stored. Show the same hand to be recognised.`;
     const offers = { "Try it now": () => (location.hash = "identify") };
     return { tone: "good", label: "Enrolled", headline: isolated(answer.user_id), text, offers };
-  },
-
-  /** Put a conflict into the console's words, with ways on that use the same pictures. `resend` takes the flags. */
-  explain({ code, owner }, { user, isAdmin }, resend) {
-    const afterAsking = (verb, consequence, flags) => ({
-      async [verb]() {
-        if (await confirmed({ question: [`${verb} for `, isolated(user), "?"], consequence, verb }))
-          await resend(flags);
-      },
-    });
-    if (code === "user_exists") {
-      const replace = afterAsking("Replace the palm", "The samples that are stored now are erased.", { replace: true });
-      const offers = { "Add these pictures": () => resend({ append: true }), ...(isAdmin && replace) };
-      return { headline: "That id is taken", text: [isolated(user), " is already enrolled."], offers };
-    }
-    if (code === "palm_mismatch") {
-      const consequence = "Whoever owns this hand will be admitted as this user.";
-      const offers = isAdmin ? afterAsking("Add a second hand", consequence, { append: true, force: true }) : {};
-      return { headline: "Another palm", text: ["This is not the palm that ", isolated(user), " enrolled."], offers };
-    }
-    if (code === "palm_already_enrolled") {
-      return { headline: "Already enrolled", text: ["This palm belongs to ", isolated(owner ?? "another user"), "."] };
-    }
   },
 };
 
