@@ -12,11 +12,10 @@ from thenar.features.sgf import sgf
 IMAGE_SIZE = 64
 HOG_VALUES = 1764
 SGF_VALUES = 48
-SGF_CONTRAST = 0.5  # the paper's unstated grey scale decides how much SGF counts beside HOG, whose blocks have length 1
 
 
 def hog_sgf(square: Floats, with_sgf: bool = True) -> Floats:
     """A grey palm square to 1,812 values of unit length (equations 26 and 27), or to HOG's 1,764 alone."""
     image = relief(np.asarray(cv2.resize(square, (IMAGE_SIZE, IMAGE_SIZE), interpolation=cv2.INTER_AREA)))
-    values = np.concatenate([hog(image), SGF_CONTRAST * sgf(image)]) if with_sgf else hog(image)
+    values = np.concatenate([hog(image), sgf(image)]) if with_sgf else hog(image)
     return values / (np.linalg.norm(values) or np.float32(1))

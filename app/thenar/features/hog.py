@@ -14,19 +14,19 @@ from thenar.arrays import Floats
 
 BINS = 9
 CELL = 8  # pixels
-VOTE_SPREAD = 0.625  # standard deviation of a vote's reach, in cells
+VOTE_SPREAD = 0.75  # standard deviation of a vote's reach, in cells; more forgives misalignment, less tells more apart
 EPSILON = 1e-6  # of equation 20
 
 
-def hog(image: Floats, cell: int = CELL) -> Floats:
+def hog(image: Floats) -> Floats:
     """A square image to its blocks of 2 x 2 cells, flat: 7 * 7 * 4 * 9 = 1,764 values for 64 x 64 pixels."""
-    cells = np.sqrt(_histograms(image, cell))
+    cells = np.sqrt(_histograms(image))
     blocks = np.concatenate([cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]], axis=-1)
     blocks /= np.sqrt(np.einsum("yxk,yxk->yx", blocks, blocks) + EPSILON)[..., None]
     return blocks.ravel()
 
 
-def _histograms(image: Floats, cell: int) -> Floats:
+def _histograms(image: Floats) -> Floats:
     """[cells, cells, BINS]. Equations 17 and 18 give no gradient in the last row and column."""
     corner = image[:-1, :-1]
     magnitude, angle = cv2.cartToPolar(image[:-1, 1:] - corner, image[1:, :-1] - corner)
@@ -36,7 +36,7 @@ def _histograms(image: Floats, cell: int) -> Floats:
     upper_share = (position - lower) * weight
 
     # One spare bin takes the votes that wrap round, which is quicker than a remainder for each pixel.
-    reach, starts = _layout(len(image), cell)
+    reach, starts = _layout(len(image))
     votes = np.zeros(weight.size * (BINS + 1), np.float32)
     slots = starts + lower.astype(np.intp)
     votes[slots] = weight - upper_share
@@ -48,9 +48,9 @@ def _histograms(image: Floats, cell: int) -> Floats:
 
 
 @cache
-def _layout(size: int, cell: int) -> tuple[Floats, np.ndarray]:
+def _layout(size: int) -> tuple[Floats, np.ndarray]:
     """How much each row or column of gradients counts in each cell, and where each pixel's bins begin."""
-    centres = np.arange(cell / 2, size, cell)
-    distance = (np.arange(1, size) - centres[:, None]) / (VOTE_SPREAD * cell)
+    centres = np.arange(CELL / 2, size, CELL)
+    distance = (np.arange(1, size) - centres[:, None]) / (VOTE_SPREAD * CELL)
     reach = np.exp(-(distance**2) / 2) * (np.abs(distance) < 4)
     return reach.astype(np.float32), np.arange((size - 1) ** 2) * (BINS + 1)

@@ -21,7 +21,7 @@ Descriptor = Callable[[Floats], Floats]
 
 REVISION = 1  # raise with any change to the code that alters `Method.hidden`; galleries are then rebuilt
 CODE_SIZE = 800
-PCA_SIZE = 512
+PCA_SIZE = 384
 HIDDEN_NODES = 1820
 REGULARISATION = 0.5  # lambda of Gumaei's equation 13
 MAX_BANDS = 4

@@ -7,7 +7,7 @@ import numpy as np
 from thenar.arrays import Floats
 
 # Standard deviations in palm widths. What is finer than the first is noise, what is broader than the second is shading.
-GRAIN = 0.7 / 64
+GRAIN = 0.9 / 64
 SHADING = 3 / 64
 FLAT = 0.01  # grey levels; keeps the rounding errors of a blank square from being blown up
 
