@@ -5,14 +5,20 @@ import numpy as np
 
 from thenar.arrays import Pixels
 
-_WEIGHTS = np.array([0.3, 0.59, 0.11])
+_WEIGHTS = np.array([0.3, 0.59, 0.11])  # red, green and blue in white light
+_WELL_LIT = 0.35  # of the brightest channel; skin in white light has more in each
 
 
 def grey_of_skin(pixels: Pixels) -> Pixels:
-    """Grey in which a palm's lines show best."""
+    """The usual grey, less any channel that the light leaves empty or burns out: those hold noise or nothing."""
     if pixels.ndim == 2:
         return pixels
-    return np.asarray(cv2.transform(pixels, _WEIGHTS[None]), np.uint8)
+    height, width = pixels.shape[:2]
+    middle = pixels[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4].reshape(-1, 3)
+    levels = middle.mean(axis=0) + 1
+    lit = np.minimum(levels / (_WELL_LIT * levels.max()), 1) ** 4
+    weights = _WEIGHTS * lit * (np.mean(middle < 254, axis=0) + 0.01)
+    return np.asarray(cv2.transform(pixels, weights[None] / weights.sum()), np.uint8)
 
 
 def brightest_channel(pixels: Pixels) -> Pixels:

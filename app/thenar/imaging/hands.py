@@ -1,39 +1,50 @@
 """Hands as the networks see them: which are in the picture, and where the valleys of each should lie."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
-from thenar.arrays import Doubles, Mask, Pixels
+from thenar.arrays import Doubles, Pixels
 from thenar.imaging.geometry import Square, length, quarter_turn, whole
 from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
 
 _LEAST_PRESENCE = 0.8
-_SURE = 0.9
+_LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
 _NEAR_VIEW = 2.2
 _FAR_VIEW = 0.5
+_FILLING_VIEW = 1.13  # of the shorter side: a hand held up to a camera about fills it
+_WELL_INSIDE = 0.1  # in lengths of the palm; a joint nearer the edge may be a guess
 # Where the wrist usually lies from the middle of the baseline, in its lengths. Aside is away from the thumb.
 _WRIST_BELOW = 2.0
 _WRIST_ASIDE = 0.39
 
 
-def usual_view(scene: Scene) -> Square:
-    return whole(scene.pixels).moved(scale=_USUAL_VIEW)
+def at_first_sight(scene: Scene) -> list[Skeleton]:
+    return _hands_in(scene, whole(scene.pixels).moved(scale=_USUAL_VIEW))
 
 
-def further_views(scene: Scene) -> Iterator[Square]:
-    """For a hand that overflows the picture, then overlapping tiles for one that is small in it."""
+def after_a_search(scene: Scene) -> list[Skeleton]:
+    return next(filter(None, _further_tries(scene)), [])
+
+
+def _further_tries(scene: Scene) -> Iterator[list[Skeleton]]:
+    """The detector misses hands that overflow the picture, that are small in it, or that hardly stand out."""
     frame = whole(scene.pixels)
-    yield frame.moved(scale=_NEAR_VIEW)
     height, width = scene.pixels.shape[:2]
+    yield _hands_in(scene, frame.moved(scale=_NEAR_VIEW))
+    if scene.pixels.ndim == 3:
+        yield at_first_sight(Scene(scene.pixels, not scene.toned))
+    # The second network sees a faint hand far better, if it is shown one that is about centred and upright.
+    for up in np.array([(0, -1), (-1, 0), (1, 0), (0, 1)], np.float64):
+        hand = _confirmed(scene, Square.facing(up, frame.centre, _FILLING_VIEW * min(height, width)))
+        yield [hand] if hand and hand.presence >= _LEAST_UNPROPOSED else []
     side = _FAR_VIEW * frame.side
-    yield frame.moved(scale=_FAR_VIEW)
-    for y in _tile_centres(height, side):
-        for x in _tile_centres(width, side):
-            yield Square(np.array([x, y]), np.array([side, 0]))
+    for centre in product(_tile_centres(width, side), _tile_centres(height, side)):
+        yield _hands_in(scene, Square(np.array(centre), np.array([side, 0])))
 
 
 def _tile_centres(extent: int, side: float) -> list[float]:
@@ -41,18 +52,18 @@ def _tile_centres(extent: int, side: float) -> list[float]:
     return [extent / 2] if count == 1 else list(np.linspace(side / 2, extent - side / 2, count))
 
 
-def hands_in(scene: Scene, view: Square) -> list[Skeleton]:
+def _hands_in(scene: Scene, view: Square) -> list[Skeleton]:
     hands: list[Skeleton] = []
     for proposal in propose(scene, view):
         palm = proposal.moved(down=0.2).centre
         if not any(_covers(hand, palm) for hand in hands):
-            hand = confirmed(scene, proposal)
+            hand = _confirmed(scene, proposal)
             if hand is not None and not any(_covers(other, hand.joints[KNUCKLES[1]]) for other in hands):
                 hands.append(hand)
     return hands
 
 
-def confirmed(scene: Scene, view: Square) -> Skeleton | None:
+def _confirmed(scene: Scene, view: Square) -> Skeleton | None:
     """The hand in that view. Each look centres the next until they agree, so that the first view matters little."""
     hand = skeleton_in(scene, view)
     for _ in range(_MOST_LOOKS - 1):
@@ -76,25 +87,19 @@ def baseline_of(hand: Skeleton) -> Square:
     return Square.between(by_index, by_little) if _thumb_is_left(hand) else Square.between(by_little, by_index)
 
 
-def steadied(baseline: Square, hand: Skeleton) -> Square:
-    """Average a baseline with the one that the wrist implies. Valleys move with the fingers; the wrist does not."""
+def implied_by_wrist(baseline: Square, hand: Skeleton) -> Square:
+    """The baseline as the wrist would turn and size it. Valleys move with the fingers; the wrist does not."""
     to_wrist = hand.joints[WRIST] - baseline.centre
     aside = _WRIST_ASIDE if _thumb_is_left(hand) else -_WRIST_ASIDE
-    implied = complex(*to_wrist) / complex(aside, _WRIST_BELOW)
-    across = (baseline.across + np.array([implied.real, implied.imag])) / 2
-    return Square(baseline.centre, across)
+    across = complex(*to_wrist) / complex(aside, _WRIST_BELOW)
+    return Square(baseline.centre, np.array([across.real, across.imag]))
 
 
-def in_view(hand: Skeleton, pixels: Pixels) -> Mask:
-    """Which joints were seen, and not merely guessed beyond the picture's edge."""
-    margin = 0.03 * size_of(hand)
-    return np.all((hand.joints > margin) & (hand.joints < np.subtract(pixels.shape[1::-1], margin)), axis=1)
-
-
-def shows_back(hand: Skeleton, pixels: Pixels) -> bool:
-    """A palm with its thumb on the left is a left hand's, so a sure right hand that lies so is seen from behind."""
-    behind = hand.right if _thumb_is_left(hand) else 1 - hand.right
-    return behind > _SURE and bool(in_view(hand, pixels)[WRIST + 1 :].all())
+def shows_fingers(hand: Skeleton, pixels: Pixels) -> bool:
+    """Whether most fingers are in the picture as far as their middle joints."""
+    joints, margin = hand.joints[np.add(KNUCKLES, 1)], _WELL_INSIDE * size_of(hand)
+    inside = (joints > margin) & (joints < np.subtract(pixels.shape[1::-1], margin))
+    return bool(inside.all(axis=1).sum() >= 3)
 
 
 def is_open(hand: Skeleton) -> bool:

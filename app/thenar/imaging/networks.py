@@ -47,9 +47,7 @@ class Scene:
 @dataclass(frozen=True)
 class Skeleton:
     joints: Doubles  # [21, 2] in the picture
-    model: Doubles  # [21, 3] the same joints in metres, as the network imagines the hand in space
     presence: float  # the chance that this is a hand
-    right: float  # the chance that it is a right hand
 
 
 @cache
@@ -77,9 +75,9 @@ def propose(scene: Scene, view: Square) -> list[Square]:
 
 
 def skeleton_in(scene: Scene, view: Square) -> Skeleton:
-    joints, presence, right, model = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
+    joints, presence, *_ = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
     points = view.to_picture(joints.reshape(21, 3)[:, :2] / _LANDMARK_SIZE - 0.5)
-    return Skeleton(points, model.reshape(21, 3), float(presence[0]), float(right[0]))
+    return Skeleton(points, float(presence[0]))
 
 
 def view_of(skeleton: Skeleton) -> Square:

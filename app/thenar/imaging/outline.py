@@ -12,7 +12,9 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Doubles, Floats, Pixels
+from thenar.imaging.colour import brightest_channel
 from thenar.imaging.geometry import Square, length
+from thenar.imaging.valleys import on_valleys, span_by_breadth
 
 _SIDE = 200  # pixels along the longer side of the silhouette
 _LEAST_RADIUS = 10  # of the largest disc within the silhouette, in those pixels
@@ -21,10 +23,19 @@ _ARM = 0.25  # how far the outline is followed to each side of a notch
 _SPAN = 1.15  # between the two valleys
 # In spans from the baseline: the disc's usual centre, then a chord across the palm, on which the valleys are centred.
 _PROBES = np.array([(0, 0.75), *((x, 0.3) for x in np.linspace(-1.2, 1.2, 40))])
-_MOST_GUESSES = 4
-_LEVELS = (0.12, 0.22, 0.35, 0.55)
+_USUAL_SCALE, _SCALE_SPREAD = 0.89, 0.08  # the span that the palm's breadth implies, over the span that is seen
+_LEVELS = (0.12, 0.22, 0.35, 0.55)  # of the way from the ground's brightness to the skin's
+_MOST_GUESSES = 6
+# Misfits are sums of squared deviations. Real hands stay below 20 nearly always, and clutter above 30.
+_SURE_MISFIT = 20.0
+_MOST_MISFIT = 27.0
 _LEVEL_COST = 3.0  # higher cuts also carve shadows and a scanner's pegs out of the hand
-_MOST_MISFIT = 25.0
+_STRAY_COST = 5.0
+_UNSURE_VALLEY = 8.0
+# As shares of the palm's brightness. Real palms reach a roughness of 0.06, on scanners with a black ground.
+_ROUGHEST_PALM = 0.085
+_LEAST_GAP = 0.3
+_GAP_OVER_ROUGHNESS = 11
 
 
 @dataclass(frozen=True)
@@ -34,20 +45,47 @@ class _Notch:
     sharpness: float  # about 1 where the two sides run parallel, 0.7 in a square corner
 
 
-def baselines_from_outline(grey: Pixels) -> Iterator[Square]:
-    """Rough baselines, the likeliest first: squares whose midline joins two valleys, with the fingers above it."""
+def baseline_from_outline(pixels: Pixels) -> tuple[Square | None, bool]:
+    """The baseline that fits a usual hand best, if any fits, and whether it fits so well as to leave no doubt."""
+    best, least = None, _MOST_MISFIT
+    for misfit, rough in _guesses(brightest_channel(pixels)):
+        if misfit >= least:
+            break
+        exact, valleys = on_valleys(pixels, on_valleys(pixels, rough)[0])
+        # Spread fingers draw the valleys apart, so the palm's breadth is the better measure of size.
+        scale = span_by_breadth(pixels, exact)
+        total = misfit + ((scale - _USUAL_SCALE) / _SCALE_SPREAD) ** 2 + _UNSURE_VALLEY * (2 - valleys)
+        if valleys and total < least and _is_plainly_a_hand(pixels, exact):
+            best, least = exact.moved(scale=scale), total
+    return best, least < _SURE_MISFIT
+
+
+def _guesses(grey: Pixels) -> Iterator[tuple[float, Square]]:
+    """Rough baselines with their misfits, the likeliest first."""
     shrink = _SIDE / max(grey.shape)
     if min(grey.shape) * shrink < 2 * _LEAST_RADIUS:
         return
     small = cv2.GaussianBlur(cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA), (0, 0), 0.7)
-    for shades in (small, 255 - small):  # light on dark, then dark on light
-        fits = [
-            (misfit + _LEVEL_COST * step, baseline)
-            for step, silhouette in enumerate(_silhouettes(np.asarray(shades, np.uint8)))
-            for misfit, baseline in _fits(silhouette)
-        ]
-        for _, baseline in sorted(fits, key=lambda fit: fit[0])[:_MOST_GUESSES]:
-            yield baseline.magnified(1 / shrink)
+    fits = [
+        (misfit + _LEVEL_COST * step, baseline)
+        for shades in (small, 255 - small)  # light on dark, and dark on light
+        for step, silhouette in enumerate(_silhouettes(np.asarray(shades, np.uint8)))
+        for misfit, baseline in _fits(silhouette)
+    ]
+    for misfit, baseline in sorted(fits, key=lambda fit: fit[0])[:_MOST_GUESSES]:
+        yield misfit, baseline.magnified(1 / shrink)
+
+
+def _is_plainly_a_hand(pixels: Pixels, baseline: Square) -> bool:
+    """Clutter has notches too, but no smooth palm with clear gaps between fingers. A wall must never be enrolled."""
+    view = baseline.moved(down=0.3, scale=1.8).glance(pixels, 72, cv2.BORDER_REPLICATE)
+    palm = view[32:, 16:56]
+    shades = brightest_channel(palm).astype(np.float32) + 4
+    roughness = np.mean(abs(shades - cv2.blur(shades, (9, 9)))) / np.median(shades)
+    skin = np.median(np.atleast_3d(palm), axis=(0, 1))
+    contrast = np.linalg.norm(np.atleast_3d(view[12:24]) - skin, axis=2) / np.linalg.norm(skin + 1)
+    gaps = min(np.percentile(contrast[:, columns], 90) for columns in (np.s_[10:22], np.s_[50:62]))
+    return bool(roughness < _ROUGHEST_PALM and gaps > max(_LEAST_GAP, _GAP_OVER_ROUGHNESS * roughness))
 
 
 def _silhouettes(grey: Pixels) -> list[Pixels]:
@@ -67,10 +105,11 @@ def _fits(silhouette: Pixels) -> Iterator[tuple[float, Square]]:
     radius = float(inside.max())
     if radius < _LEAST_RADIUS:
         return
-    for left, right in permutations(_notches(outline[:, 0].astype(np.float64), radius), 2):
+    notches = _notches(outline[:, 0].astype(np.float64), radius)
+    for left, right in permutations(notches, 2):
         baseline = Square.between(left.bottom, right.bottom)
         if 0.6 < baseline.side / (_SPAN * radius) < 1.5:
-            misfit = _misfit(baseline, (left, right), inside, radius)
+            misfit = _misfit(baseline, (left, right), inside, radius) + _misfit_of_others(baseline, notches)
             if misfit < _MOST_MISFIT:
                 yield misfit, Square(baseline.centre - 1, baseline.across)
 
@@ -86,6 +125,14 @@ def _misfit(baseline: Square, notches: tuple[_Notch, _Notch], inside: Floats, ra
         lean = np.arctan2(notch.outward @ baseline.across, -notch.outward @ baseline.down)
         deviations += [(lean - usual_lean) / 0.3, max(0.9 - notch.sharpness, 0) / 0.12]
     return float(np.square(deviations).sum())
+
+
+def _misfit_of_others(baseline: Square, notches: list[_Notch]) -> float:
+    """In line with the right pair lies a third valley between them, and none beyond them."""
+    x, y = baseline.from_picture(np.array([notch.bottom for notch in notches])).T
+    between = (abs(x) < 0.3) & (abs(y) < 0.45)
+    beyond = (abs(x) > 0.6) & (abs(x) < 1.2) & (abs(y) < 0.45)
+    return _STRAY_COST * (int(beyond.any()) + int(not between.any()))
 
 
 def _notches(outline: Doubles, radius: float) -> list[_Notch]:

@@ -6,7 +6,6 @@ ADVICE = {
     "no_hand": "No hand was found. Show one open hand, palm to the camera. "
     "For pictures that are already cropped to the palm, `capture` must be `roi`.",
     "several_hands": "Two hands are in view and neither is clearly nearer. Show one hand.",
-    "back_of_hand": "This is the back of a hand. Turn the palm to the camera.",
     "hand_closed": "The fingers cover the palm. Open the hand flat.",
     "palm_out_of_frame": "Part of the palm is out of the picture. Move the hand to the middle, or a little further away.",
     "too_small": "The palm is too small in the picture. Bring the hand closer, or send a larger picture.",

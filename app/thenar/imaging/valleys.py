@@ -8,37 +8,38 @@ from thenar.imaging.geometry import Square, length
 from thenar.imaging.skin import unlike
 
 # Lengths are in spans, the distance between the two valleys.
-_WINDOW = 1.0
-_SIZE = 100
+_USUAL_BREADTH = 1.85  # of the palm, between the fingers and the thumb
+_SIZE = 100  # pixels across the window round a valley, which is one span wide
 _LEVEL = 0.7  # the edge's place between the skin's colour and the gap's; a finger darkens towards its edge
 _LEAST_CONTRAST = 0.3  # as a share of the skin's brightness
-_TIP = 0.08
-_REACH = 0.25
+_TIP = 0.08  # the depth of the part of a gap whose middle is taken
+_REACH = 0.25  # how far a valley may lie from where it was expected
 _CUTS = (52, 45, 37, 29, 21)  # rows of the window
-_Y, _X = ((np.mgrid[:_SIZE, :_SIZE] + 0.5) / _SIZE - 0.5) * _WINDOW
+_Y, _X = (np.mgrid[:_SIZE, :_SIZE] + 0.5) / _SIZE - 0.5
 _PALM = (_Y > 0.15) & (_Y < 0.35) & (abs(_X) < 0.15)
 _GAP = (_Y < -0.05) & (_Y > -0.25) & (abs(_X) < 0.15)
 
 
-def valley_bottoms(pixels: Pixels, rough: Square) -> list[Doubles | None]:
-    """The left and the right valley, each None where no gap shows between the fingers."""
-    bottoms: list[Doubles | None] = []
-    for side in (-0.5, 0.5):
-        window = Square(rough.to_picture(np.array([side, 0])), rough.across * _WINDOW)
+def on_valleys(pixels: Pixels, rough: Square) -> tuple[Square, int]:
+    """The baseline with its ends moved to the valleys, and how many were found. Closed fingers show none."""
+    ends, found = rough.ends, 0
+    for end in ends:
+        window = Square(end, rough.across)
         patch = cv2.GaussianBlur(window.glance(pixels, _SIZE, cv2.BORDER_REPLICATE).astype(np.float32), (0, 0), 0.8)
-        bottom = _bottom(np.atleast_3d(patch))
-        bottoms.append(None if bottom is None else window.to_picture(bottom / _WINDOW))
-    return bottoms
+        if (bottom := _bottom(np.atleast_3d(patch))) is not None:
+            end[:] = window.to_picture(bottom)
+            found += 1
+    return Square.between(*ends), found
 
 
-def breadth(pixels: Pixels, baseline: Square) -> float:
-    """The palm's width between the fingers and the thumb, in spans. Spreading the fingers changes it little."""
+def span_by_breadth(pixels: Pixels, baseline: Square) -> float:
+    """The span that the palm's width implies, in lengths of this baseline. Spreading the fingers changes it little."""
     view = baseline.moved(down=0.6, scale=2.6)
     rows, middle = np.s_[36:45], _SIZE // 2
     patch = view.glance(pixels, _SIZE, cv2.BORDER_REPLICATE)
     on_palm = view.within(pixels, _SIZE)[rows] & ~unlike(patch[rows], patch[40:60, 38:62])
     reach = np.cumprod(on_palm[:, middle:], axis=1).sum() + np.cumprod(on_palm[:, middle - 1 :: -1], axis=1).sum()
-    return float(2.6 * reach / on_palm.size)
+    return float(2.6 * reach / on_palm.size / _USUAL_BREADTH)
 
 
 def _bottom(patch: Floats) -> Doubles | None:
@@ -59,7 +60,7 @@ def _hollows(ground: Pixels, top: int) -> list[Doubles]:
     bottoms = []
     for region in range(1, count):
         x, y, width, height, _ = boxes[region]
-        if y == 0 and 0 < x < _SIZE - width and _TIP * _SIZE / _WINDOW <= height < len(ground):
+        if y == 0 and 0 < x < _SIZE - width and _TIP * _SIZE <= height < len(ground):
             depth = _Y[top + height - 1, 0]
             weights = (regions == region) * np.clip(_Y[top:] - depth + _TIP, 0, None)
             bottoms.append(np.array([np.average(_X[top:], weights=weights), depth]))
