@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run Thenar from a checkout, with nothing but Python 3.11 or later.
+"""Run Thenar from a checkout, with nothing but Python 3.11 to 3.14.
 
     python3 run.py serve            run the service
     python3 run.py test [ARGS]      run the tests, passing ARGS to pytest
@@ -60,8 +60,8 @@ def fail(message):
 
 
 def main(arguments):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        fail("Thenar needs Python 3.11 or later, and this is " + sys.version.split()[0] + ".")
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14):  # those for which the lock has wheels
+        fail("Run this with Python 3.11 to 3.14, not " + sys.version.split()[0] + ".")
     if not arguments:
         fail(__doc__)
     if arguments[0] == "test":

@@ -29,7 +29,7 @@ __all__ = ["Client", "Image", "ServiceError", "ThenarError"]
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 
-File = str | os.PathLike[str] | bytes
+File = str | os.PathLike[str] | bytes | bytearray | memoryview
 Image = File | Mapping[str, File]  # a path, a file's bytes, or one of those for each band
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -59,7 +59,7 @@ class Client:
             base_url=address,
             headers={"Authorization": _bearer(os.environ.get("THENAR_KEY", "") if key is None else key)},
             timeout=timeout,
-            trust_env=address.host not in _LOOPBACK,  # a proxy has no business with what stays on this machine
+            transport=httpx.HTTPTransport() if address.host in _LOOPBACK else None,  # loopback goes past any proxy
         )
 
     def __enter__(self) -> Self:
@@ -205,7 +205,7 @@ def _parts(image: Image) -> list[tuple[str, File]]:
 
 
 def _read(file: File) -> bytes:
-    return file if isinstance(file, bytes) else Path(file).read_bytes()
+    return Path(file).read_bytes() if isinstance(file, str | os.PathLike) else bytes(file)
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

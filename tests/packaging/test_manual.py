@@ -1,17 +1,16 @@
 """The manual's examples are run as they are written, against a service that is started as the README says."""
 
-import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import httpx
 import pytest
+
+from tests.processes import LiveService, environment
+from thenar.client import DEFAULT_URL
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "models" / "README.md"]
@@ -24,39 +23,22 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.fixture(scope="module")
-def newcomer(tmp_path_factory):
+@pytest.fixture
+def newcomer(tmp_path, monkeypatch):
     """Runs examples in one shell, in a new home. Only the port differs, and run.py's installing is left out."""
-    home = tmp_path_factory.mktemp("home")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("THENAR_")}
-    environment |= {"HOME": str(home), "THENAR_URL": url, "no_proxy": "127.0.0.1"}
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def run(blocks):
         as_shell = {"sh": "{}", "python": shlex.quote(sys.executable) + " - <<'END'\n{}END\n"}
         script = f'thenar() {{ {THENAR} "$@"; }}\n' + "".join(as_shell[kind].format(text) for kind, text in blocks)
-        script = script.replace("python3 run.py", THENAR).replace("http://127.0.0.1:8000", url)
-        shell = subprocess.run(["bash", "-ec", script], cwd=home, env=environment, capture_output=True, text=True)
+        command = ["bash", "-ec", script.replace("python3 run.py", THENAR).replace(DEFAULT_URL, service.url)]
+        shell = subprocess.run(command, cwd=tmp_path, env=environment(url=service.url), capture_output=True, text=True)
         assert shell.returncode == 0, shell.stdout + shell.stderr
         return shell.stdout
 
-    with subprocess.Popen([*shlex.split(THENAR), "serve", "--port", str(port)], cwd=home, env=environment) as service:
-        try:
-            while not is_ready(url):
-                assert service.poll() is None
-                time.sleep(0.1)
-            yield run
-        finally:
-            service.terminate()
-
-
-def is_ready(url):
-    try:
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
+    with LiveService(data_dir=None, admin_key=None) as service:
+        yield run
 
 
 @needs_shell
