@@ -32,8 +32,8 @@ class Condition:
 
 
 CONDITIONS = (
-    Condition("1 sample", samples=1, palms=200, probes=150),
-    Condition("3 samples", palms=300, probes=200),
+    Condition("1 sample", samples=1, palms=200),
+    Condition("3 samples", palms=200, probes=150),
     Condition("10 samples", samples=10),
     *(Condition(spoil.__name__, spoil=spoil) for spoil in SPOILERS),
 )

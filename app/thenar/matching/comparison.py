@@ -15,7 +15,7 @@ from thenar.matching.pose import PoseFinder
 from thenar.matching.same_view import is_same_view
 
 _SAMPLES_TRIED = 3  # at most, of one user's samples: those whose pose fits best
-_PROMISING = 55.0  # the fit that earns a try for any but the best sample
+PROMISING = 70.0  # the fit that earns a try for any but the best; the poorest pictures that match reach 80
 _DECISIVE = 25.0  # evidence after which a further sample is not worth its time
 
 # Wavelengths past 12 pixels are shading and the principal lines' course. Those under 3 are lost in poor pictures.
@@ -43,7 +43,7 @@ class Comparer:
         fits, poses = self._finder.find(_unpacked(samples))
         best = 0.0
         for tried, index in enumerate(np.argsort(-fits)[:_SAMPLES_TRIED]):
-            if tried and (best >= _DECISIVE or fits[index] < _PROMISING):
+            if tried and (best >= _DECISIVE or fits[index] < PROMISING):
                 break
             best = max(best, self._against(samples[index], poses[index]))
         return best

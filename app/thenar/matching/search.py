@@ -7,12 +7,13 @@ import numpy as np
 
 from thenar.arrays import Codes, Floats
 from thenar.features.extraction import Probe
-from thenar.matching.comparison import Comparer
+from thenar.matching.comparison import PROMISING, Comparer
 from thenar.matching.scale import to_score
 
 _FIRST_SHORTLIST = 4  # users; nearly every enrolled palm is among them
 _SECOND_SHORTLIST = 64
-_CLOSE_RIVAL = 0.7  # share of the best promise at which a runner-up is compared too
+_RIVALS = 4  # users, at most, who are compared besides the most promising
+_CLOSE_RIVAL = 0.6  # share of the best promise that a rival must have
 
 
 class Searchable(Protocol):
@@ -37,7 +38,7 @@ class Scorer:
     def promise(self, users: list[Codes]) -> Floats:
         """A quick, rough measure [users] of who deserves a score."""
         samples = np.concatenate(users)
-        promise = sum(comparer.promise(samples[:, band]) for band, comparer in enumerate(self._bands))
+        promise = np.mean([comparer.promise(samples[:, band]) for band, comparer in enumerate(self._bands)], axis=0)
         return np.maximum.reduceat(promise, np.cumsum([0, *map(len, users[:-1])]))
 
     def evidence(self, lines: Codes) -> float:
@@ -87,9 +88,9 @@ def _best(outputs: Floats, count: int) -> list[int]:
 
 
 def _most_promising(scorer: Scorer, gallery: Searchable, users: list[int], top_k: int) -> list[int]:
+    """Rivals are taken in RELM's order, since a dirty camera makes everyone promising."""
     if not users:
         return []
     promise = scorer.promise([gallery.lines(user) for user in users])
-    order = np.argsort(-promise)
-    rivals = [index for index in order[top_k : top_k + 2] if promise[index] >= _CLOSE_RIVAL * promise.max()]
-    return [users[index] for index in (*order[:top_k], *rivals)]
+    rivals = np.flatnonzero(promise >= max(PROMISING, _CLOSE_RIVAL * promise.max()))[:_RIVALS]
+    return [users[index] for index in np.union1d(np.argsort(-promise)[:top_k], rivals)]
