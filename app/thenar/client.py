@@ -186,7 +186,8 @@ def _bearer(key: str) -> str:
     """Checked here, because httpx would put a malformed key into its error message."""
     key = key.strip()
     if not (key and key.isascii() and key.isprintable()):
-        raise ThenarError("no_key", "Set THENAR_KEY to a key of the service, such as its admin key.")
+        detail = "Set THENAR_KEY to a key of the service. Its first admin key is by default in ~/.thenar/admin.key."
+        raise ThenarError("no_key", detail)
     return f"Bearer {key}"
 
 
