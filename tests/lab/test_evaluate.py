@@ -61,17 +61,7 @@ class Page(HTMLParser):
 
 def test_the_command_prints_one_object_and_exits_with_2_on_a_bad_folder(palms):
     def run(folder):
-        command = [
-            sys.executable,
-            "-m",
-            "thenar",
-            "evaluate",
-            folder,
-            "--capture",
-            "roi",
-            "--classifier-only",
-            "--json",
-        ]
+        command = [sys.executable, "-m", "thenar", "evaluate", folder, "--capture=roi", "--classifier-only", "--json"]
         return subprocess.run(command, capture_output=True, text=True)
 
     good, bad = run(palms), run(palms / "p0")
@@ -94,7 +84,8 @@ def test_failures_count_as_misses(palms, evaluate, classifier_only):
     (palms / "p0" / "2_01.png").write_bytes(drawn(0)[:500])
     (palms / "p1" / "1_01.png").write_bytes(b"")
     (palms / "p1" / "1_02.png").write_bytes(png(np.full((128, 128), 120, np.uint8)))
-    (palms / "p2" / "1_01.png").write_text("not a picture")
+    (palms / "p2" / "1_01.png").unlink()
+    (palms / "p2" / "1_01.GIF").write_text("not a picture")
     figures = evaluate(palms, classifier_only=classifier_only)
     assert figures["rank1"] == 0.7
     assert counts(figures["failure_to_acquire"]) == (4, 20)
@@ -126,6 +117,12 @@ def test_strays_and_copies_are_counted_and_change_no_figure(palms, evaluate):
     assert figures | {"skipped": [], "milliseconds": clean["milliseconds"]} == clean
 
 
+def test_subfolders_belong_to_their_palm_and_are_counted(palms, evaluate):
+    add_palm(palms / "p0" / "later", 0, ["A.PNG"], first_shot=9)
+    figures = evaluate(palms, classifier_only=True, split="first:2")
+    assert (counts(figures["within_rank"]["1"]), figures["palms_with_subfolders"]) == ((11, 11), 1)
+
+
 def test_a_palm_with_one_image_is_enrolled_and_counted(palms, evaluate):
     add_palm(palms / "single", 7, NAMES[:1])
     figures = evaluate(palms, classifier_only=True)
@@ -139,8 +136,10 @@ def test_a_palm_with_one_image_is_enrolled_and_counted(palms, evaluate):
         (1, NAMES, {}, "at least two palms"),
         (3, NAMES[:1], {}, "Nothing is left to probe with"),
         (3, NAMES[:2], {"split": "visits"}, "second visit"),
+        (3, NAMES[2:], {"split": "visits"}, "first visit"),
         (3, NAMES, {"split": "first:4"}, "Nothing is left to probe with"),
         (2, NAMES[1:3], {"capture": "hand"}, "--capture"),
+        (9, NAMES, {"capture": "hand"}, "already cropped: pass --capture roi"),
         (3, NAMES, {"repeats": 2}, "--repeats needs"),
         (3, NAMES, {"regularisation": 0}, "--lambda"),
         (3, NAMES, {"bands": ["red"]}, "red is not a folder"),
@@ -176,13 +175,24 @@ def test_bands_are_joined_and_a_missing_one_is_a_failure(tmp_path, evaluate):
 def test_the_report_finds_a_palm_filed_twice_and_keeps_names_as_text(palms, evaluate, tmp_path):
     name = '<script>alert("Zoë")<b>{{ 1 + 1 }}'
     add_palm(palms / name, 3, first_shot=10)
-    figures = evaluate(palms, report=tmp_path / "report.html")
+    figures = evaluate(palms, report=tmp_path / "report.html", impostors=1, strangers=1)
     assert [set(pair) for pair in figures["same_palm"]] == [{name, "p3"}]
     page = Page(tmp_path / "report.html")
     assert name in page.text
+    assert "pictures of people's palms" in page.text
+    assert os.name != "posix" or (tmp_path / "report.html").stat().st_mode & 0o077 == 0
     assert "Folders that look like one palm filed twice" in page.text
     assert (page.tags.count("svg"), page.tags.count("script")) == (3, 0)
     assert {source.partition(",")[0] for source in page.sources} == {"data:image/jpeg;base64"}
+
+
+def test_the_report_can_show_a_run_in_which_every_probe_is_wrong(tmp_path, evaluate):
+    for palm in range(2):
+        add_palm(tmp_path / "palms" / f"p{palm}", palm, NAMES[:1])
+        (tmp_path / "palms" / f"p{palm}" / "2_01.png").write_bytes(drawn(1 - palm, 5))
+    figures = evaluate(tmp_path / "palms", report=tmp_path / "report.html")
+    assert (figures["rank1"], figures["eer"]) == (0, 1)
+    assert "broken" in Page(tmp_path / "report.html").text.split("False non-matches")[1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse names that are not Unicode")

@@ -34,10 +34,21 @@ def test_a_random_split_varies_and_uses_each_image_once():
 
 @pytest.mark.parametrize(
     ("names", "split"),
-    [("1_1 2_1", "visits:3"), ("a b c d e f", "first:3"), ("1_1 1_2 1_3", "first:2"), ("2024_1 2025_1", "first:1")],
+    [
+        ("1_1 2_1", "visits:3"),
+        ("1_1 2_1 3_1", "visits:3"),
+        ("1_1 2_1 extra", "first:2"),
+        ("a b c d e f", "first:3"),
+        ("1_1 1_2 1_3", "first:2"),
+        ("2024_1 2025_1", "first:1"),
+    ],
 )
 def test_the_usual_split_leaves_probes(names, split):
     assert str(Split.usual(samples(a=names, b=names))) == split
+
+
+def test_a_name_that_begins_with_the_palms_number_is_no_visit():
+    assert str(Split.usual(samples(a="001_1 001_2 001_3", b="002_1 002_2 002_3"))) == "first:2"
 
 
 @pytest.mark.parametrize("text", ["", "first", "first:0", "random:-1", "visits:", "half:2", "first:2.5"])

@@ -1,6 +1,7 @@
 """Commands that work on a folder of palms, without a running service."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -39,7 +40,7 @@ def evaluate(
         str | None,
         Option(
             help="What each palm enrols: visits[:N] (names like 1_01.jpg), first:N or random:N. The rest are probes.",
-            show_default="three images, of the first visit if there are two",
+            show_default="three images, of the first visit if there are several",
         ),
     ] = None,
     repeats: Annotated[int, Option(min=1, max=1000, help="Draws of a random split.")] = 1,
@@ -87,6 +88,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure recognition on your own palms, with the code that the service runs."""
+    import cv2
+
     from thenar.features.methods import REGULARISATION
     from thenar.lab import dataset, evaluation
     from thenar.lab.report import render
@@ -109,15 +112,17 @@ def evaluate(
     entries, skipped = dataset.list_captures(folder, bands or (), exclude or (), palms)
     with _progress() as track:
         pipeline = variant.build(track)
-        with threadpool_limits(1):  # as in the service, whose times these should be
+        cv2.setNumThreads(1)  # as in the service, whose times these should be
+        with threadpool_limits(1):
             run = evaluation.evaluate(dataset.read_captures(entries, capture, skipped, track), pipeline, plan, track)
     summary = summarise(run)
+    if report:
+        report.touch(0o600)  # it holds palms
+        report.write_text(render(run, summary, folder.resolve().name), encoding="utf-8", errors="backslashreplace")
     if as_json:
         say(json.dumps(asdict(summary)))
     else:
         _show(summary)
-    if report:
-        report.write_text(render(run, summary, folder.resolve().name), encoding="utf-8", errors="backslashreplace")
 
 
 def train(
@@ -161,8 +166,8 @@ def _progress() -> Iterator["Track"]:
 
 def _check_writable(file: Path) -> None:
     """Before the work, which may take an hour."""
-    if file.is_dir() or not file.parent.is_dir():
-        raise ThenarError("bad_option", f"{file} cannot be written: name a file in a folder that exists.")
+    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+        raise ThenarError("bad_option", f"{file} cannot be written: name a file in a folder that you can write to.")
 
 
 def _show(summary: "Summary") -> None:
@@ -184,6 +189,8 @@ def _show(summary: "Summary") -> None:
     for table in (figures, thresholds, times):
         if table.rows:
             console.print("", table)
+    if summary.same_palm:
+        say("")
     for one, other in summary.same_palm:
         say(f"These look like one palm filed twice: {one} and {other}")
 

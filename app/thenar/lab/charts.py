@@ -31,10 +31,9 @@ class Chart(NamedTuple):
 
 def det(run: Evaluation) -> Chart:
     """On normal-deviate axes, each as far down as its count of scores can show. No errors at all lie on the axis."""
-    (x, across), (y, up) = (
-        _deviate_axis("False match rate", run.curve.fmr, len(run.impostor)),
-        _deviate_axis("False non-match rate", run.curve.fnmr, len(run.genuine)),
-    )
+    shown = np.maximum(run.curve.fmr, run.curve.fnmr) <= DET_TICKS[-1]
+    x, across = _deviate_axis("False match rate", run.curve.fmr[shown], len(run.impostor))
+    y, up = _deviate_axis("False non-match rate", run.curve.fnmr[shown], len(run.genuine))
     return Chart(x, y, [_line("curve", across, up)])
 
 
@@ -70,7 +69,7 @@ def _deviate_axis(label: str, rates: np.ndarray, scores: int) -> tuple[Axis, np.
     ticks = DET_TICKS[min(0.1 / scores, 0.01) <= DET_TICKS]
 
     def position(values: np.ndarray) -> np.ndarray:
-        return 1 - ndtri(np.clip(values, ticks[0], 0.5)) / ndtri(ticks[0])
+        return 1 - ndtri(np.maximum(values, ticks[0])) / ndtri(ticks[0])
 
     return Axis(label, list(zip(position(ticks), (f"{100 * tick:g}%" for tick in ticks), strict=True))), position(rates)
 
@@ -78,5 +77,5 @@ def _deviate_axis(label: str, rates: np.ndarray, scores: int) -> tuple[Axis, np.
 def _line(kind: str, across: np.ndarray, up: np.ndarray) -> Line:
     """Leaves out points that fall on the one before, so that millions of scores make a small page."""
     points = np.round(np.column_stack([across, up]), 3)
-    moved = np.append(True, np.diff(points, axis=0).any(axis=1))
+    moved = np.diff(points, axis=0, prepend=np.nan).any(axis=1)
     return Line(kind, [(x, y) for x, y in points[moved].tolist()])

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -18,8 +18,9 @@ from thenar.imaging.acquisition import Capture, Palm, acquire
 from thenar.lab.progress import Track, silently
 
 # Files are recognised by content. The name only decides whether one that is no image is a failure or a stray.
-IMAGE_SUFFIXES = {".avif", ".bmp", ".heic", ".heif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+IMAGE_NAME = re.compile(r"\.(avif|bmp|dng|gif|hei[cf]|jfif|jp2|jpe?g|jxl|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)
 MAX_READERS = 8
+HOPELESS = 20  # so many images of the other capture, and no usable one, end the reading
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,31 @@ def read_captures(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS)) as pool:
         samples = pool.map(lambda entry: _read(entry, capture), entries)
         try:
-            return sifted(list(track(samples, description="Finding palms", total=len(entries))), skipped)
+            shown = track(samples, description="Finding palms", total=len(entries))
+            return _sifted(_unless_hopeless(shown, capture), skipped)
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for the rest
 
 
-def sifted(samples: Sequence[Sample], skipped: Sequence[Skip] = ()) -> Dataset:
+def _unless_hopeless(samples: Iterable[Sample], capture: Capture) -> Iterator[Sample]:
+    """A forgotten --capture should not take an hour to show."""
+    usable = wrong = 0
+    for sample in samples:
+        usable += sample.palm is not None
+        wrong += sample.refusal == "wrong_capture"
+        if wrong >= HOPELESS and not usable:
+            shown, other = ("palms that are already cropped", "roi") if capture == "hand" else ("whole hands", "hand")
+            raise ThenarError("wrong_capture", f"The images show {shown}: pass --capture {other}.")
+        yield sample
+
+
+def _sifted(samples: Iterable[Sample], skipped: Sequence[Skip]) -> Dataset:
     """Set aside strays, and copies within a palm's folder: a picture that is compared with itself always matches."""
     dataset, seen = Dataset([], list(skipped)), set()
     for sample in samples:
         path = f"{sample.owner}/{sample.name}"
         content = (sample.owner, hashlib.sha256(sample.palm.crop.tobytes()).digest() if sample.palm else sample.name)
-        if sample.refusal in ("unsupported_image", "missing_band") and Path(path).suffix.lower() not in IMAGE_SUFFIXES:
+        if sample.refusal in ("unsupported_image", "missing_band") and not IMAGE_NAME.search(path):
             dataset.skipped.append(Skip(path, "not an image"))
         elif content in seen:
             dataset.skipped.append(Skip(path, "copy of another image"))
@@ -100,7 +114,7 @@ def sifted(samples: Sequence[Sample], skipped: Sequence[Skip] = ()) -> Dataset:
 
 
 def _read(entry: Entry, capture: Capture) -> Sample:
-    start, files = time.perf_counter(), [file for file in entry.files if file]
+    start, files = time.thread_time(), [file for file in entry.files if file]
     if len(files) < len(entry.files):
         return Sample(entry.owner, entry.name, None, "missing_band")
     try:
@@ -109,7 +123,7 @@ def _read(entry: Entry, capture: Capture) -> Sample:
         return Sample(entry.owner, entry.name, None, refusal.code)
     except OSError:
         return Sample(entry.owner, entry.name, None, "unreadable_file")
-    return Sample(entry.owner, entry.name, palm, None, time.perf_counter() - start)
+    return Sample(entry.owner, entry.name, palm, None, time.thread_time() - start)
 
 
 def _below(folder: Path, path: Path) -> str:

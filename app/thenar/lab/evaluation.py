@@ -108,7 +108,12 @@ def evaluate(dataset: Dataset, method: Method, plan: Plan, track: Track = silent
 def _usable(dataset: Dataset, split: Split, palms: list[Division]) -> list[Division]:
     """The palms that can be enrolled, with the images that were acquired. Refuses a set that can measure nothing."""
     if len(palms) < 2:
-        raise ThenarError("too_few_palms", f"An evaluation needs images of at least two palms, and found {len(palms)}.")
+        raise ThenarError(
+            "too_few_palms",
+            f"An evaluation needs images of at least two palms, each in a folder of its own, and found {len(palms)}.",
+        )
+    if sum(bool(palm.enrolled) for palm in palms) < 2:
+        raise ThenarError("too_few_palms", "Fewer than two palms have images from a first visit, named like 1_01.jpg.")
     if not any(palm.probes for palm in palms):
         need = "from a second visit, named like 2_01.jpg" if split.kind == "visits" else "beyond those that it enrols"
         raise ThenarError("no_probes", f"Nothing is left to probe with: the split {split} needs images {need}.")
@@ -119,10 +124,10 @@ def _usable(dataset: Dataset, split: Split, palms: list[Division]) -> list[Divis
     users = [Division(enrolled, acquired(palm.probes)) for palm in palms if (enrolled := acquired(palm.enrolled))]
     if len(users) < 2 or not any(user.probes for user in users):
         refusals = Counter(sample.refusal for sample in dataset.samples if sample.refusal)
-        causes = ", ".join(f"{count} {code}" for code, count in refusals.most_common()) or "none"
+        causes = ", ".join(f"{count} {code}" for code, count in refusals.most_common())
         raise ThenarError(
             "no_usable_images",
-            f"The split {split} leaves too few usable images to enrol two palms and probe one (refused: {causes})."
-            + (" Is --capture right?" if refusals else ""),
+            f"The split {split} leaves too few usable images to enrol two palms and probe one"
+            + (f" (refused: {causes}). Is --capture right?" if refusals else "."),
         )
     return users

@@ -18,7 +18,7 @@ from thenar.lab.splits import Division
 from thenar.lab.trials import PAIR, Outcomes, flat, impostor_sample
 from thenar.matching import relm
 from thenar.matching.scale import identify_threshold
-from thenar.matching.search import Candidate, Scorer, compared
+from thenar.matching.search import Candidate, Scorer, compared, score
 
 FOLDS = 5  # strangers come from one fold of the palms at a time, and search a gallery of the others
 
@@ -40,7 +40,7 @@ class _Gallery:
         return self._lines[user]
 
     def pairs(self, image: int, candidates: Sequence[Candidate]) -> np.ndarray:
-        return np.array([(image, self._references[user], score) for user, score in candidates], PAIR)
+        return np.array([(image, self._references[found.user], found.score) for found in candidates], PAIR)
 
     def matches(self, found: Sequence[Candidate]) -> bool:
         return any(candidate.score >= self.threshold for candidate in found)
@@ -66,6 +66,8 @@ class ServiceTrials:
             probe = self._probe(probes[row])
             self._identify(probes[row], probe, truth[row], gallery)
             self._verify(probes[row], probe, [truth[row], *claims[row]], gallery)
+            if probes[row] == users[truth[row]].probes[0]:
+                self._compare_with_nearest(probes[row], probe, truth[row], gallery)
         chosen = np.sort(random.permutation(len(probes))[:strangers])
         self._search_as_strangers(probes[chosen], truth[chosen], users)
 
@@ -85,6 +87,13 @@ class ServiceTrials:
             scores = [Candidate(user, scorer.score(gallery.lines(user))) for user in claims]
         self.outcomes.genuine.append(gallery.pairs(image, scores[:1]))
         self.outcomes.impostor.append(gallery.pairs(image, scores[1:]))
+
+    def _compare_with_nearest(self, image: int, probe: Probe, own: int, gallery: _Gallery) -> None:
+        """A search stops at a palm's own folder, and samples of pairs are sparse: both can miss a palm filed twice."""
+        nearest = next(
+            int(user) for user in np.argsort(-gallery.outputs(probe.template.hidden[None])[0]) if user != own
+        )
+        self.outcomes.rivals.append(gallery.pairs(image, [Candidate(nearest, score(probe, gallery.lines(nearest)))]))
 
     def _search_as_strangers(self, images: np.ndarray, owners: np.ndarray, users: Sequence[Division]) -> None:
         @cache
@@ -115,7 +124,7 @@ def _rank(own: int, found: Sequence[Candidate], probe: Probe, gallery: _Gallery)
     """Those whom the search scored come first, by score, and then the rest by RELM's outputs. Ties count against."""
     scores = dict(found)
     if own in scores:
-        return sum(score >= scores[own] for score in scores.values())
+        return sum(other.score >= scores[own] for other in found)
     outputs = gallery.outputs(probe.template.hidden[None]).copy()
     outputs[0, list(scores)] = np.inf
     return int(metrics.ranks(outputs, [own])[0])

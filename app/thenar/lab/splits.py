@@ -35,9 +35,10 @@ class Split:
 
     @classmethod
     def usual(cls, samples: Sequence[Sample]) -> Self:
-        """Three images, or fewer where palms have few; across visits where the names show two."""
+        """Three images, or fewer where palms have few; across visits where the names show that most palms came back."""
         palms = _by_palm(samples)
-        if {_visit(sample) for sample in samples} == {1, 2}:
+        visits = [{_visit(samples[image]) for image in images} for images in palms]
+        if all(map(all, visits)) and 2 * sum(1 in seen and len(seen) > 1 for seen in visits) > len(palms):
             return cls("visits", USUAL_ENROLMENT)
         typical = statistics.median_high([len(images) for images in palms] or [0])
         return cls("first", max(min(USUAL_ENROLMENT, typical - 1), 1))

@@ -53,6 +53,7 @@ class Summary:
     seed: int
     palms: int
     palms_without_probes: int
+    palms_with_subfolders: int
     images: int
     within_rank: dict[int, Rate]
     fnmr_at_fmr: dict[str, Rate]  # where there are impostor scores enough to see that rate
@@ -85,6 +86,7 @@ def summarise(run: Evaluation) -> Summary:
         seed=run.plan.seed,
         palms=palms,
         palms_without_probes=sum(not palm.probes for palm in run.divisions[0]),
+        palms_with_subfolders=len({sample.owner for sample in samples if "/" in sample.name}),
         images=len(samples),
         within_rank={rank: run.within_rank(rank) for rank in RANKS if rank < palms},
         fnmr_at_fmr={f"{fmr:g}": run.fnmr(metrics.threshold_at(run.curve, fmr)) for fmr in visible},
@@ -103,11 +105,11 @@ def summarise(run: Evaluation) -> Summary:
 
 
 def filed_twice(run: Evaluation) -> list[np.void]:
-    """The best pair of each two folders that match more closely than chance explains among all the pairs tried."""
+    """The best pair of each two folders that /identify would take for one palm."""
     if run.plan.classifier_only:
         return []
     pairs = np.concatenate([run.impostor, *run.outcomes.rivals])
-    return best_of_each_two(run, pairs[pairs["score"] >= identify_threshold(run.impostor_pairs)])
+    return best_of_each_two(run, pairs[pairs["score"] >= identify_threshold(len(run.users[0]))])
 
 
 def best_of_each_two(run: Evaluation, pairs: np.ndarray) -> list[np.void]:
@@ -179,6 +181,10 @@ def notes(summary: Summary) -> list[str]:
     ]
     if summary.palms_without_probes:
         lines.append(f"Palms with no image left to probe with: {summary.palms_without_probes:,}.")
+    if summary.palms_with_subfolders:
+        lines.append(
+            f"Folders with subfolders, each taken as one palm all the same: {summary.palms_with_subfolders:,}."
+        )
     if summary.refusals:
         lines.append(f"Refused, and as probes counted as misses: {_counted(summary.refusals)}.")
     if summary.skipped:

@@ -29,9 +29,10 @@ class Outcomes:
 
     @contextmanager
     def timing(self, stage: str, runs: int = 1) -> Iterator[None]:
-        start = time.perf_counter()
+        """By this thread's processor time, which other programs and threads disturb least."""
+        start = time.thread_time()
         yield
-        self.seconds[stage] += time.perf_counter() - start
+        self.seconds[stage] += time.thread_time() - start
         self.runs[stage] += runs
 
 
