@@ -1,6 +1,5 @@
 """A picture and a palm square to one band of a crop."""
 
-import cv2
 import numpy as np
 
 from thenar.arrays import Pixels

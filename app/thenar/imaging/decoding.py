@@ -122,6 +122,6 @@ def _plain(image: Image.Image) -> Image.Image:
 def _eight_bits(levels: np.ndarray) -> Image.Image:
     """Scale by the depth that the values fill, since files seldom say how many of their 16 bits the camera used."""
     levels = np.nan_to_num(levels.astype(levels.dtype.newbyteorder("="), copy=False), posinf=0, neginf=0)
-    top = float(levels.max())
+    top = float(np.percentile(levels[::4, ::4], 99.9))  # not the maximum, which one hot pixel would set
     white = next((2**depth - 1 for depth in (1, *_SENSOR_DEPTHS) if top < 2**depth), top)
     return Image.fromarray(cv2.convertScaleAbs(levels, alpha=255 / white))

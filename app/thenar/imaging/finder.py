@@ -22,6 +22,7 @@ _DISAGREEMENT = 0.25  # between the locators, past which one has taken the wrong
 _BY_WRIST = (0.82, 1.2)  # what the wrist may make of the length; past these, a sleeve or shadow has misled it
 _BY_BREADTH = (0.88, 1.08)  # the same for the palm's breadth, which shadow narrows and clutter widens
 
+_CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _DOMINANT = 1.4  # times the length of any other palm in view, so twice its area
 _CLOSE_UP = 0.3  # of the picture's shorter side: a baseline so long leaves no room for the fingers
 
@@ -35,12 +36,13 @@ def find_palm(pixels: Pixels, *, thorough: bool = True) -> Square | None:
 def _baseline(pixels: Pixels, thorough: bool) -> Square | None:
     scene = Scene(pixels, toned=not could_be_daylight(pixels))
     found = hands.at_first_sight(scene)
-    if any(hands.shows_fingers(hand, pixels) for hand in found):
+    certain = [hand for hand in found if hand.presence > _CERTAIN]
+    if any(hands.shows_fingers(hand, pixels) for hand in certain):
         return _by_landmarks(pixels, _chosen(found))
     # Without fingers to go by the networks are less exact, but they do not take the thumb for a finger.
     outlined, sure = baseline_from_outline(pixels)
     close_up = outlined is not None and outlined.side > _CLOSE_UP * min(pixels.shape[:2])
-    if outlined and sure and close_up and not any(_contradicts(pixels, hand, outlined) for hand in found):
+    if outlined and sure and close_up and not any(_contradicts(pixels, hand, outlined) for hand in certain):
         return outlined
     if not found and thorough:
         found = hands.after_a_search(scene)
@@ -49,7 +51,7 @@ def _baseline(pixels: Pixels, thorough: bool) -> Square | None:
 
 def _contradicts(pixels: Pixels, hand: Skeleton, outlined: Square) -> bool:
     exact, valleys = on_valleys(pixels, hands.baseline_of(hand))
-    return outlined.offset_from(exact) > _DISAGREEMENT * (1 if valleys == 2 else 3)
+    return valleys == 2 and outlined.offset_from(exact) > _DISAGREEMENT
 
 
 def _chosen(found: list[Skeleton]) -> Skeleton:

@@ -16,12 +16,14 @@ from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, filled
 # Limits past which a real palm hardly ever matches.
 _LEAST_QUALITY = 0.12
 _LEAST_SEEN = 0.4  # of the palm square
+_LEAST_BREADTH = 0.62  # of its width: with a valley out of the picture, the square is misplaced
 _LEAST_VARIED = 0.25  # of the palm square: neither unseen, burnt out nor perfectly flat
 _LEAST_SIDE = 30  # pixels across the palm in the picture
 
 # What tells skin from patterns.
 _MOST_REGULAR = 8.0  # mean over typical power of waves of one length: 1 in noise, huge in stripes and grids
-_LEAST_FALL = 2.2  # power of long over short waves: 1 in noise, about 30 in skin
+_LEAST_FALL = 3.0  # power of long over short waves: 1 in noise, about 25 in skin
+_LEAST_SPREAD = 1.1  # grey levels; a compressed picture of a blank wall has less
 
 # Signs of each cause.
 _SMALL_SIDE = 48
@@ -51,7 +53,7 @@ def assess(crop: Pixels, side: float) -> Quality:
     """Judge one band of a crop, whose palm square was `side` pixels wide in the picture."""
     core = crop[CORE]
     seen = core != UNSEEN
-    if seen.mean() < _LEAST_SEEN:
+    if seen.mean() < _LEAST_SEEN or seen.any(axis=0).mean() < _LEAST_BREADTH:
         return Quality(0.0, "palm_out_of_frame")
     skin = core.astype(np.float32) if seen.all() else filled(crop)[CORE]
     mean, typical = _ring_powers(skin)
@@ -60,7 +62,7 @@ def assess(crop: Pixels, side: float) -> Quality:
     varied = np.mean(cv2.morphologyEx(core, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > 0)
 
     regular = np.mean((mean / (typical + _LEAST_NOISE))[1:-1]) > _MOST_REGULAR
-    noise_alone = typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean()
+    noise_alone = typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean() or skin.std() < _LEAST_SPREAD
     unfit = regular or noise_alone or varied < _LEAST_VARIED or side < _LEAST_SIDE
     figure = 0.0 if unfit else float(detail * np.sqrt(varied))
     if figure >= _LEAST_QUALITY:

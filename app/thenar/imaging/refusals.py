@@ -7,7 +7,7 @@ ADVICE = {
     "For pictures that are already cropped to the palm, `capture` must be `roi`.",
     "several_hands": "Two hands are in view and neither is clearly nearer. Show one hand.",
     "hand_closed": "The fingers cover the palm. Open the hand flat.",
-    "palm_out_of_frame": "Part of the palm is out of the picture. Move the hand to the middle, or a little further away.",
+    "palm_out_of_frame": "Part of the palm is out of the picture. Move the hand to the middle, or further away.",
     "too_small": "The palm is too small in the picture. Bring the hand closer, or send a larger picture.",
     "too_blurry": "The palm is blurred. Hold the hand still, at a distance where the camera can focus.",
     "too_dark": "The palm is too dark. Add light, or turn the palm towards it.",

@@ -23,7 +23,8 @@ def unlike(pixels: Pixels, sample: Pixels) -> Mask:
     apart = (along < _DARKEST) | (along > _BRIGHTEST)
     if pixels.ndim == 3:
         apart |= along**2 * (skin @ skin) < np.einsum("yxc,yxc->yx", colours, colours) * np.cos(_HUE) ** 2
-        apart |= cv2.inRange(pixels, (_WHITE,) * 3, (255,) * 3) > 0
+        if skin.min() < _WHITE:  # or else the palm itself is burnt out
+            apart |= cv2.inRange(pixels, (_WHITE,) * 3, (255,) * 3) > 0
     return apart
 
 

@@ -1,0 +1,116 @@
+import cv2
+import numpy as np
+import pytest
+from skimage import data
+
+from tests.imaging.pictures import enrolled, hand, levels, matches, offset, padded, palm_of, refused, resized, turned
+from tests.palms import real_set
+from thenar.imaging import hands
+from thenar.imaging.crop import CORE, UNSEEN
+from thenar.imaging.cropping import cut_out
+from thenar.imaging.finder import find_palm
+from thenar.imaging.networks import KNUCKLES, Scene, Skeleton
+from thenar.imaging.outline import baseline_from_outline
+
+
+def before(ground, picture):
+    is_hand = picture[..., :1] > picture[..., 2:]
+    return np.where(is_hand, picture, cv2.resize(ground, picture.shape[1::-1]))
+
+
+def stubs(picture):
+    """What a contact scanner sees: a grey palm and the roots of its fingers."""
+    (left, top), (right, bottom) = np.percentile(palm_of(picture).roi, [0, 100], axis=0).astype(int)
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)[top - 85 : bottom + 15, left - 50 : right + 50]
+
+
+SCENES = {
+    "light wall": lambda picture: before(np.full((1, 1, 3), 235, np.uint8), picture),
+    "clutter": lambda picture: before(data.coffee(), picture),
+    "face": lambda picture: before(data.astronaut()[:256, 64:384], picture),
+    "dark skin": lambda picture: np.where(picture[..., :1] > picture[..., 2:], levels(0.3 * picture), np.uint8(170)),
+    "grey": lambda picture: cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY),
+    "red light": lambda picture: levels(picture * (1, 0.05, 0.05)),
+    "green light": lambda picture: levels(picture * (0.05, 1, 0.1)),
+    "blue light": lambda picture: levels(picture * (0.05, 0.1, 1)),
+    "dim": lambda picture: levels(0.15 * picture),
+    "fingertips cut off": lambda picture: picture[170:],
+    "stubs": stubs,
+    "stubs on their side": lambda picture: np.rot90(stubs(picture)),
+    "far": lambda picture: padded(resized(picture, 0.4), 100, 700, 1300, 200),
+    "a smaller hand beside it": lambda picture: np.hstack([picture, padded(resized(hand(2), 0.5), 180, 180)]),
+}
+
+
+@pytest.mark.parametrize("identity", [1, 4])
+@pytest.mark.parametrize("scene", SCENES)
+def test_the_palm_is_recognised(scene, identity):
+    assert matches(palm_of(SCENES[scene](hand(identity))), enrolled(identity))
+
+
+@pytest.mark.parametrize("degrees", [30, 90, 135, 180, 250, 270])
+def test_the_square_turns_with_the_hand(degrees):
+    picture, matrix = turned(hand(1), degrees)
+    assert offset(palm_of(picture).roi, cv2.transform(palm_of(hand(1)).roi[None], matrix)[0]) < 0.07
+
+
+def test_another_palm_and_a_mirrored_one_do_not_match():
+    assert not matches(palm_of(hand(2)), enrolled(1))
+    assert not matches(palm_of(hand(1)[:, ::-1]), enrolled(1))
+
+
+@pytest.mark.parametrize("identity", range(1, 5))
+def test_both_locators_give_the_same_square(identity):
+    baseline, sure = baseline_from_outline(hand(identity))
+    assert sure
+    assert offset(baseline.moved(down=0.8, scale=1.3).corners, find_palm(hand(identity)).corners) < 0.1
+
+
+def test_a_distant_palm_is_cut_from_the_full_picture():
+    near, far = palm_of(hand(1)), palm_of(padded(resized(hand(1), 0.6), 900, 1000, 1300, 1400))
+    near_detail, far_detail = (cv2.Laplacian(palm.crop[0][40:120, 40:120], cv2.CV_32F).std() for palm in (near, far))
+    assert far_detail > 0.6 * near_detail
+
+
+@pytest.mark.parametrize("ground", [(30, 30, 30), (255, 255, 255), (90, 160, 200)])
+def test_background_is_blanked_and_skin_is_not(ground):
+    picture = hand(1).copy()
+    square = find_palm(picture)
+    edge = round(square.centre[0] + 0.3 * square.side)
+    picture[:, edge:] = ground
+    crop = cut_out(picture, square)[CORE]
+    assert (crop[:, :80] != UNSEEN).all()
+    assert (crop[:, 120:] == UNSEEN).all()
+
+
+def test_two_hands_of_one_size_are_refused():
+    assert refused(np.hstack([hand(1)[:, 130:830], hand(2)[:, 130:830]])).code == "several_hands"
+
+
+def test_fingertips_over_the_palm_make_a_closed_hand():
+    (seen,) = hands.at_first_sight(Scene(hand(1), toned=False))
+    joints = seen.joints.copy()
+    joints[np.add(KNUCKLES, 3)] = (joints[KNUCKLES] + joints[0]) / 2
+    assert hands.is_open(seen)
+    assert not hands.is_open(Skeleton(joints, 1))
+
+
+@pytest.mark.parametrize("name", ["astronaut", "brick", "camera", "chelsea", "coffee", "coins", "grass", "page"])
+def test_a_scene_without_a_hand_is_refused(name):
+    assert refused(cv2.resize(getattr(data, name)(), (640, 480))).code == "no_hand"
+
+
+@pytest.mark.parametrize("name", ["coep", "casia", "phone", "hands-11k", "polyu2", "polyu-nir"])
+def test_real_hands_are_recognised(name):
+    for files in [files for files in real_set(name) if len(files) > 1][:5]:
+        assert matches(palm_of(files[1].read_bytes()), palm_of(files[0].read_bytes())), files[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "palm"),
+    [("polyu-nir", "0035"), ("polyu-nir", "0060"), ("polyu-nir", "0193"), ("polyu-nir", "0403"), ("polyu2", "050")],
+)
+def test_pegs_thumbs_and_creases_on_scanners_do_not_move_the_square(name, palm):
+    files = next(files for files in real_set(name) if files[0].parent.name == palm)
+    first, *others = (palm_of(file.read_bytes()) for file in files)
+    assert all(matches(other, first) for other in others)
