@@ -48,10 +48,10 @@ class LiveService:
     def __init__(self, data_dir, *, workers=1, **settings):
         self.settings = {"data_dir": data_dir, "admin_key": ADMIN_KEY, **settings}
         self.admin_key = self.settings["admin_key"]
-        port = free_port()
-        self.url = f"http://127.0.0.1:{port}"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
         self._output = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115 (lives as long as this object)
-        command = [sys.executable, "-m", "thenar", "serve", "--port", str(port), "--workers", str(workers)]
+        command = [sys.executable, "-m", "thenar", "serve", "--port", str(self.port), "--workers", str(workers)]
         self.process = psutil.Popen(command, env=environment(**self.settings), stdout=self._output, stderr=self._output)
 
     def __enter__(self):
@@ -77,6 +77,9 @@ class LiveService:
     def family(self):
         return [self.process, *self.process.children(recursive=True)]
 
+    def workers(self):
+        return [process for process in self.family() if "spawn_main" in " ".join(process.cmdline())]
+
     def kill(self):
         if self.process.poll() is None:
             for process in self.family():
@@ -97,9 +100,10 @@ def postgres_programs():
 
 
 class Postgres:
-    """A throw-away server on loopback."""
+    """A throw-away server on loopback. Only a benchmark needs it `durable` against a failure of the machine."""
 
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        self._durable = durable
         self.folder = Path(tempfile.mkdtemp(prefix="thenar-postgres-"))
         self._port = free_port()
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it will not run as root
@@ -118,10 +122,15 @@ class Postgres:
 
     def start(self):
         options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self._durable}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def family(self):
+        server = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        return [server, *server.children()]
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"

@@ -4,10 +4,12 @@ import socket
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from http.client import HTTPConnection
 from urllib.parse import quote
 
 import httpx
 import uvicorn
+from sqlalchemy import select
 
 from tests.palms import drawn
 from tests.processes import ADMIN_KEY, SECRET, wait_until
@@ -16,6 +18,7 @@ from thenar.gallery import administration, enrolment, erasure, recognition
 from thenar.gallery.service import Service
 from thenar.settings import Settings
 from thenar.store import galleries
+from thenar.store.database import Database
 
 
 def settings_for(data_dir, database_url=None, **others):
@@ -39,6 +42,27 @@ def in_process(settings):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def opened(caller, path, body, content_type="application/json"):
+    """A POST of which only the head has been sent. Gives a function that sends the rest and returns the answer."""
+    with closing(HTTPConnection(caller.client.base_url.host, caller.client.base_url.port, timeout=60)) as connection:
+        headers = {"Authorization": f"Bearer {caller.key}", "Content-Type": content_type, "Content-Length": len(body)}
+        connection.request("POST", path, headers=headers)
+
+        def finish(rest=body):
+            connection.send(rest)
+            reply = connection.getresponse()
+            return httpx.Response(reply.status, headers=reply.getheaders(), content=reply.read())
+
+        yield finish
+
+
+def rows(settings, *tables):
+    """What the database holds, without unlocking it."""
+    with closing(Database(settings)) as database, database.reading() as sql:
+        return [row for table in tables for row in sql.execute(select(table).order_by(*table.primary_key))]
 
 
 def shots(palm, *numbers):
@@ -116,10 +140,8 @@ class Direct:
     def __init__(self, service):
         self.service = service
         self.key = administration.get_key(service, ADMIN_KEY)
-
-    def create(self):
-        administration.create_gallery(self.service, self.key, name="crops", capture="roi", method="hog-sgf", bands=[])
-        return self
+        if self.gallery is None:
+            administration.create_gallery(service, self.key, name="crops", capture="roi", method="hog-sgf", bands=[])
 
     @property
     def gallery(self):
@@ -133,9 +155,10 @@ class Direct:
     def delete(self, user_id):
         erasure.delete_user(self.service, self.key, gallery="crops", user_id=user_id)
 
-    def search(self, palm):
+    def who(self, palm):
         uploads = {"image": [drawn(palm, 3)]}
-        return recognition.identify(self.service, self.key, uploads, gallery="crops", threshold=None, top_k=1).matches
+        found = recognition.identify(self.service, self.key, uploads, gallery="crops", threshold=None, top_k=1)
+        return found.matches[0].user_id if found.matches else None
 
 
 @contextmanager

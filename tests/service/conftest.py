@@ -3,6 +3,7 @@ import uuid
 import pytest
 
 from tests.service.calls import Caller, in_process, settings_for
+from thenar.store import weights
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgres"])
@@ -27,3 +28,9 @@ def admin(app_client):
 def settings(backend, tmp_path):
     """For a test that needs a database to itself."""
     return settings_for(tmp_path, backend())
+
+
+@pytest.fixture
+def early_matrix(monkeypatch):
+    """A gallery of four samples stores and solves a whole matrix, as one of a thousand would."""
+    monkeypatch.setattr(weights, "MATRIX_SAMPLES", 4)

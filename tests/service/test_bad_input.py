@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.palms import drawn, png
-from tests.service.calls import Caller, in_process, refusal, settings_for, shots
+from tests.service.calls import Caller, refusal, shots
 
 
 def huge_png():
@@ -109,16 +109,6 @@ def test_bad_json(admin, body):
 def test_unknown_routes_and_methods(admin):
     assert refusal(admin.get("/nothing")) == (404, "not_found")
     assert refusal(admin.get("/identify")) == (405, "method_not_allowed")
-
-
-def test_a_request_past_the_size_limit(tmp_path):
-    with in_process(settings_for(tmp_path, max_request_megabytes=1)) as client:
-        admin = Caller(client)
-        assert refusal(admin.identify(bytes(10**6))) == (413, "request_too_large")
-        opening = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'
-        headers = {"Content-Type": "multipart/form-data; boundary=x"}
-        undeclared = admin.request("POST", "/identify", content=iter([opening, bytes(10**6)]), headers=headers)
-        assert refusal(undeclared) == (413, "request_too_large")
 
 
 def test_uploads_never_touch_the_disk(admin, monkeypatch, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.palms import drawn, png
 from tests.service.calls import refusal, shots
+from thenar.gallery import enrolment
 from thenar.gallery.enrolment import MAX_SAMPLES
 from thenar.gallery.pictures import MAX_SHOTS
 
@@ -88,6 +89,24 @@ def test_a_palm_is_enrolled_once_and_only_an_admin_is_told_whose(admin):
     assert told.json()["user_id"] == "alice"
     assert "alice" not in untold.text
     assert admin.enroll("eve", shots(1, 4), force="true").status_code == 201
+
+
+def test_a_palm_enrolled_during_the_search_is_still_noticed(admin, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        suspects = enrolment.find_suspects(*arguments)
+        admin.enroll("alice", shots(1)).raise_for_status()
+        return suspects
+
+    monkeypatch.setattr(enrolment, "find_suspects", overtaken)
+    assert refusal(admin.enroll("eve", shots(1, 4))) == (409, "palm_already_enrolled")
+
+
+def test_an_appended_picture_goes_where_identify_would_give_it(admin):
+    admin.enroll("alice", shots(1, 0))
+    admin.enroll("twin", shots(1, 1), force="true")
+    assert admin.enroll("alice", [drawn(1, 0) + b"again"], append="true").status_code == 201
+    assert refusal(admin.enroll("alice", [drawn(1, 1)], append="true")) == (409, "palm_already_enrolled")
 
 
 @pytest.mark.parametrize(

@@ -55,12 +55,19 @@ class Identification(Answer):
     candidates: list[Candidate] = Field(description="The best `top_k` users at or above the threshold, best first.")
     gallery: GalleryName
 
+    def __bool__(self) -> bool:
+        return self.match
+
 
 class Comparison(Answer):
     match: Matched
     score: Score
     threshold: Threshold
     gallery: GalleryName
+
+    def __bool__(self) -> bool:
+        """Or `if client.verify(...)` would admit a stranger."""
+        return self.match
 
 
 class Verification(Comparison):
@@ -77,6 +84,9 @@ class Inspection(Answer):
     preview: str | None = Field(description="The palm crop, as a URL.", examples=["data:image/png;base64,iVBOR..."])
     capture: str = Field(description="How the picture was read.", examples=["hand"])
     gallery: GalleryName
+
+    def __bool__(self) -> bool:
+        return self.usable
 
 
 class User(Answer):

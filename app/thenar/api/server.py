@@ -17,8 +17,9 @@ from uvicorn.supervisors import Multiprocess
 
 from thenar.api.app import create_app
 from thenar.errors import ThenarError
+from thenar.features.methods import load_method
 from thenar.gallery.service import Service
-from thenar.memory import keep_freed_memory
+from thenar.memory import give_back_freed_memory, keep_freed_memory
 from thenar.monitoring import SHARED_METRICS, log, logging_config
 from thenar.settings import Settings
 
@@ -45,6 +46,9 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             timeout_worker_healthcheck=60,
         )
         if workers > 1:
+            load_method.cache_clear()  # the supervisor has no more use for the models
+            del service
+            give_back_freed_memory()
             os.environ[SHARED_METRICS] = metrics
             Multiprocess(config, sockets=[listener]).run()
         else:

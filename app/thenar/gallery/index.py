@@ -56,7 +56,8 @@ class Index:
     def outputs(self, hidden: Floats) -> Floats:
         """RELM's outputs, as `Relm.outputs` gives them."""
         solved = self.inverse.times(hidden)
-        return 2 * self.roster.products(solved) - (solved @ self.roster.total).astype(np.float32)[:, None]
+        common = solved @ self.roster.total
+        return 2 * self.roster.products(solved.astype(np.float32)) - common.astype(np.float32)[:, None]
 
     def lines(self, user: int) -> Codes:
         return self.roster.members[user].lines

@@ -11,7 +11,7 @@ from thenar.features.methods import HIDDEN_NODES
 from thenar.gallery.screen import Screen
 from thenar.store.templates import UserTemplates
 
-EXACT_USERS = 256  # how many of the screen's best get exact outputs; several times any shortlist
+EXACT_USERS = 32  # how many of the screen's best get exact outputs
 
 
 class Member(NamedTuple):
@@ -48,20 +48,18 @@ class Roster:
             members.append(Member(user.user_id, user.hidden.sum(axis=0), user.lines))
             total += members[-1].vector
 
-        if len(members) <= EXACT_USERS:
-            return type(self)(members, columns, total)
         return type(self)(members, columns, total, self.screen.updated([each.vector for each in members], touched))
 
-    def products(self, queries: Doubles) -> Floats:
+    def products(self, queries: Floats) -> Floats:
         """Each query times each user's vector, [m, users]: exact for the best `EXACT_USERS`, and close for the rest."""
         if len(self.members) <= EXACT_USERS:
             return self._exact(queries, range(len(self.members)))
         products = self.screen.products(queries)
-        relative = products - (queries @ self.total / 2).astype(np.float32)[:, None]
+        relative = products - products.mean(axis=1, keepdims=True)
         best = np.argpartition(relative.max(axis=0), -EXACT_USERS)[-EXACT_USERS:]
         products[:, best] = self._exact(queries, best.tolist())
         return products
 
-    def _exact(self, queries: Doubles, columns: Iterable[int]) -> Floats:
+    def _exact(self, queries: Floats, columns: Iterable[int]) -> Floats:
         vectors = np.array([self.members[column].vector for column in columns], np.float32).reshape(-1, HIDDEN_NODES)
-        return queries.astype(np.float32) @ vectors.T
+        return queries @ vectors.T

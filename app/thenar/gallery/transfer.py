@@ -11,6 +11,7 @@ import os
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -102,14 +103,18 @@ def _export(tx: Transaction, archive: _Archive, chosen: list[Gallery]) -> dict[s
 
 
 def _make_room(service: Service, tx: Transaction, entry: dict[str, Any]) -> Gallery:
-    """An empty gallery of the same name gives way, such as the `default` of a new installation."""
+    """An empty gallery of the same name is filled if it is of the same kind, so its keys go on working."""
+    kind = {field: entry[field] for field in ("name", "capture", "method", "bands")}
+    kind["version"] = service.extractors[entry["method"]].version
     if existing := galleries.find(tx, entry["name"]):
-        if galleries.size(tx, galleries.lock(tx, existing))[0]:
+        existing = galleries.lock(tx, existing)
+        if galleries.size(tx, existing)[0]:
             detail = f"Gallery {existing.name!r} already has users. Delete it first. Nothing was restored."
             raise ThenarError("gallery_exists", detail)
+        if replace(existing, **kind) == existing:
+            return existing
         galleries.remove(tx, existing)
-    kind = {field: entry[field] for field in ("name", "capture", "method", "bands")}
-    return galleries.create(tx, **kind, version=service.extractors[entry["method"]].version)
+    return galleries.create(tx, **kind)
 
 
 def _restore(service: Service, tx: Transaction, archive: _Archive, gallery: Gallery, entry: dict[str, Any]) -> None:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from thenar.arrays import Doubles, Floats
 
-# Corrections are folded into the square matrix when applying them apart costs a seventh of what the matrix costs.
-FOLD_SHARE = 1 / 14
+FOLD_SHARE = 1 / 28  # corrections are folded into the square matrix once they add a seventh to a product's cost
 GRID = np.float32(2**16)
 
 
@@ -33,22 +32,46 @@ def gram(hidden: Floats) -> Doubles:
 
 
 @dataclass(frozen=True)
+class _Square:
+    """A symmetric matrix, which in single precision is read twice as fast.
+
+    A sigmoid's outputs lie near one half. That part of a product is kept in double precision, so little is lost.
+    """
+
+    matrix: NDArray[np.floating]
+    of_halves: Doubles  # a row of halves times the matrix
+
+    @classmethod
+    def of_root(cls, root: Doubles, precision: DTypeLike) -> Self:
+        """root' root."""
+        rounded = root.astype(precision, copy=False)
+        return cls(rounded.T @ rounded, root.sum(axis=1) / 2 @ root)
+
+    def less(self, root: Doubles) -> Self:
+        part = self.of_root(root, self.matrix.dtype)
+        return type(self)(self.matrix - part.matrix, self.of_halves - part.of_halves)
+
+    def times(self, rows: Doubles) -> Doubles:
+        return (rows - 0.5).astype(self.matrix.dtype) @ self.matrix + self.of_halves
+
+
+@dataclass(frozen=True)
 class Inverse:
     """(H'H + lambda I)^-1, held as `base` - C'C with a row of C for each sample that `base` does not cover.
 
     With few samples `base` is the number 1 / lambda, which stands for that multiple of I, and no square matrix exists.
     """
 
-    base: Doubles | float
+    base: _Square | float
     corrections: Doubles  # [samples, nodes]
 
     @classmethod
-    def of_gram(cls, product: Doubles, regularisation: float) -> Self:
-        """Solve afresh from H'H, of which only the lower triangle is read."""
+    def of_gram(cls, product: Doubles, regularisation: float, precision: DTypeLike = np.float64) -> Self:
+        """Solve afresh from H'H, of which only the lower triangle is read. `precision` is that of the result alone."""
         ridge = product.copy()
         ridge[np.diag_indices_from(ridge)] += regularisation
         root = _invert_triangle(np.linalg.cholesky(ridge))
-        return cls(root.T @ root, np.empty((0, len(root))))
+        return cls(_Square.of_root(root, precision), np.empty((0, len(root))))
 
     @classmethod
     def of_rows(cls, hidden: Floats, regularisation: float) -> Self:
@@ -70,15 +93,17 @@ class Inverse:
     def times(self, hidden: Floats) -> Doubles:
         """[m, nodes] -> [m, nodes]."""
         rows = hidden.astype(np.float64)
-        whole = rows @ self.base if isinstance(self.base, np.ndarray) else rows * self.base
+        whole = self.base.times(rows) if isinstance(self.base, _Square) else rows * self.base
         return whole - (rows @ self.corrections.T) @ self.corrections
 
     def _folded_if_due(self) -> Self:
         samples, nodes = self.corrections.shape
-        if samples <= nodes * (FOLD_SHARE if isinstance(self.base, np.ndarray) else 1 / 2):
+        base = self.base
+        if samples <= nodes * (FOLD_SHARE if isinstance(base, _Square) else 1 / 2):
             return self
-        base = self.base if isinstance(self.base, np.ndarray) else self.base * np.eye(nodes)
-        return type(self)(base - self.corrections.T @ self.corrections, np.empty((0, nodes)))
+        if not isinstance(base, _Square):
+            base = _Square(base * np.eye(nodes), np.full(nodes, base / 2))
+        return type(self)(base.less(self.corrections), np.empty((0, nodes)))
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,12 @@ def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> list[Sample]:
     return [_unseal(tx, gallery, user_id, sealed) for sealed in tx.sql.scalars(query.order_by(samples.c.id))]
 
 
+def owners(tx: Transaction, gallery: Gallery, *, since: int) -> set[str]:
+    """The users who have gained a sample after that revision."""
+    query = select(samples.c.user_id).where(samples.c.gallery_id == gallery.id, samples.c.revision > since)
+    return set(tx.sql.scalars(query))
+
+
 def with_ids(tx: Transaction, gallery: Gallery, ids: Sequence[int]) -> dict[int, tuple[str, Sample]]:
     """Each of these samples that still exists, with its owner."""
     rows = tx.sql.execute(select(samples.c.id, samples.c.user_id, samples.c.sealed).where(samples.c.id.in_(ids)))

@@ -85,14 +85,14 @@ def open_store(settings: Settings, *, create: bool = True) -> Store:
                 raise ThenarError(
                     "no_database", "There is no data here. Check THENAR_DATA_DIR and THENAR_DATABASE_URL."
                 )
-            _migrate(connection)
+            migrate(connection)
             return Store(database, *_unlock(connection, settings, database.is_sqlite))
     except BaseException:
         database.close()
         raise
 
 
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:

@@ -13,7 +13,7 @@ from thenar.features.extraction import Template
 from thenar.features.line_code import LINE_CODE
 from thenar.features.methods import HIDDEN_NODES
 from thenar.matching.relm import GRID, on_grid
-from thenar.store import tables, users
+from thenar.store import samples, tables, users
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
@@ -60,8 +60,7 @@ def of_everyone(tx: Transaction, gallery: Gallery) -> Iterator[UserTemplates]:
 
 def of_users_changed(tx: Transaction, gallery: Gallery, *, since: int) -> list[UserTemplates]:
     """All templates of the users who have gained a sample after that revision."""
-    changed = select(_samples.user_id).where(_samples.gallery_id == gallery.id, _samples.revision > since)
-    return [of_user(tx, gallery, user_id) for user_id in sorted(set(tx.sql.scalars(changed)))]
+    return [of_user(tx, gallery, user_id) for user_id in sorted(samples.owners(tx, gallery, since=since))]
 
 
 def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Floats]:

@@ -31,7 +31,7 @@ def context(gallery_id: str, version: str) -> tuple[str, ...]:
 def solve(tx: Transaction, gallery: Gallery) -> Inverse:
     """Solve afresh for the gallery as it stands."""
     if galleries.size(tx, gallery)[1] >= MATRIX_SAMPLES:
-        return Inverse.of_gram(current(tx, gallery), REGULARISATION)
+        return Inverse.of_gram(current(tx, gallery), REGULARISATION, np.float32)
     return Inverse.of_rows(np.vstack([_NO_ROWS, *templates.hidden_rows(tx, gallery, since=-1)]), REGULARISATION)
 
 

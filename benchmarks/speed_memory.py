@@ -1,0 +1,100 @@
+"""Measure the service's memory under load, on a copy of the smallest folder of `benchmarks.speed_galleries`.
+
+python -m benchmarks.speed_memory PALM_DATA FOLDER
+"""
+
+import argparse
+import random
+import shutil
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed_galleries import SAMPLES, SIZES, add_users, drawn_user, open_service
+from benchmarks.speed_tools import encoded, memory, palms_of, report, resized, returns_of, serving, timed
+from tests.palms import drawn
+from tests.processes import ADMIN_KEY
+
+UPLOADS = 20
+REQUESTS, READINGS = 10_000, 10
+MIX = {"member": 40, "verify": 25, "damaged": 16, "list": 10, "stranger": 5, "hand": 3, "change": 1}
+SMALL_GALLERIES = {5: 300, 320: 10}  # users in each, and how many; the second kind is just large enough for a matrix
+IDLE_SECONDS = 20
+
+request = partial(encoded, ADMIN_KEY)
+
+
+def large_uploads(data, palm_data):
+    file = next(iter(palms_of(palm_data / "phone").values()))[0]
+    for kind in ("JPEG", "PNG"):
+        photo = resized(file, (4000, 3000), kind)
+        upload = request("POST", "/identify", [photo], gallery="hands")
+        with serving(data) as service, ThreadPoolExecutor(UPLOADS) as pool:
+            answers = pool.map(lambda one, service=service: timed(service, [one])[0][0], [upload] * UPLOADS)
+            outcomes = Counter(answer.get("code", "answered") for answer in answers)
+            what = f"{UPLOADS} 12 MP {kind} files of {len(photo) / 10**6:.1f} MB at once"
+            report(what, f"at most {memory(service, 'VmHWM'):.0f} MB, {dict(outcomes)}")
+
+
+def mixed_requests(data, palm_data):
+    """Each job is one request, or an enrolment and its deletion."""
+    chance, members = random.Random(0), returns_of(palm_data)
+    hand = resized(next(iter(palms_of(palm_data / "phone").values()))[0], (640, 480))
+
+    def job(number):
+        name, image = chance.choice(members)
+        (kind,) = chance.choices(list(MIX), MIX.values())
+        if kind == "change":
+            shots = [drawn(10**6 + number, shot) for shot in range(SAMPLES)]
+            enrolment = request("POST", "/enroll", shots, gallery="crops", user_id=f"new-{number}")
+            return [enrolment, request("DELETE", f"/users/new-{number}?gallery=crops")]
+        if kind == "list":
+            return [request("GET", f"/users?gallery=crops&after={name}")]
+        if kind == "verify":
+            return [request("POST", "/verify", [image], gallery="crops", user_id=name)]
+        if kind == "hand":
+            return [request("POST", "/inspect", [hand])]
+        image = drawn(10**6 + number) if kind == "stranger" else image[:5000] if kind == "damaged" else image
+        return [request("POST", "/identify", [image], gallery="crops")]
+
+    readings, step = [], REQUESTS // READINGS
+    with serving(data) as service, ThreadPoolExecutor(4) as pool:
+        for start in range(0, REQUESTS, step):
+            list(pool.map(partial(timed, service), map(job, range(start, start + step))))
+            readings.append(round(memory(service)))
+    report(f"MB after each {step:,} mixed requests", readings)
+
+
+def small_galleries(folder):
+    everyone = [drawn_user(identity) for identity in range(max(SMALL_GALLERIES))]
+    names = {users: [f"of-{users}-{number}" for number in range(count)] for users, count in SMALL_GALLERIES.items()}
+    with open_service(folder) as service:
+        for users, group in names.items():
+            for name in group:
+                add_users(service, name, everyone[:users])
+    for users, group in names.items():
+        with serving(folder, idle_seconds=IDLE_SECONDS) as service:
+            before = memory(service)
+            timed(service, [request("POST", "/identify", [drawn(0, 3)], gallery=name) for name in group])
+            in_use = memory(service)
+            time.sleep(IDLE_SECONDS + 2)
+            result = f"{before:.0f} MB at the start, {in_use:.0f} all in use, {memory(service):.0f} once idle"
+            report(f"{len(group)} galleries of {users} users", result)
+
+
+def measure(palm_data, folder):
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        data = shutil.copytree(folder / str(SIZES[0]), Path(scratch) / "copy")
+        large_uploads(data, palm_data)
+        small_galleries(Path(scratch) / "small")
+        mixed_requests(data, palm_data)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("palm_data", type=Path)
+    parser.add_argument("folder", type=Path)
+    measure(**vars(parser.parse_args()))

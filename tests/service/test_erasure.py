@@ -1,0 +1,123 @@
+import gc
+import sqlite3
+import weakref
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tests.palms import drawn
+from tests.processes import wait_until
+from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
+from thenar.errors import ThenarError
+from thenar.gallery import erasure
+from thenar.gallery.upkeep import Upkeep
+from thenar.store import galleries, tables, weights
+from thenar.store.cipher import SALT_BYTES
+
+BIOMETRIC = tables.samples, tables.templates, tables.weights
+
+
+def traces(sealed_rows, folder):
+    """How many of the values have a piece, or the salt without which no piece can be read, in the folder's files."""
+    files = b"".join(file.read_bytes() for file in folder.iterdir())
+    pieces = ([row.sealed[-SALT_BYTES:][:12], row.sealed[-12:], row.sealed[5000:5012]] for row in sealed_rows)
+    return sum(any(piece in files for piece in each if piece) for each in pieces)
+
+
+@pytest.mark.parametrize("way", ["user", "replace", "gallery"])
+def test_sqlite_keeps_no_copy_in_free_pages_or_its_log(tmp_path, early_matrix, way):
+    settings = settings_for(tmp_path)
+    with in_process(settings) as client:
+        admin = Caller(client).in_new_gallery("door")
+        for palm in range(4):
+            admin.enroll(str(palm), shots(palm)).raise_for_status()
+        before = rows(settings, *BIOMETRIC)
+        assert traces(before, tmp_path) == len(before)
+
+        if way == "user":
+            admin.delete("1").raise_for_status()
+        elif way == "replace":
+            admin.enroll("1", shots(9, 0), replace="true").raise_for_status()
+        else:
+            admin.request("DELETE", "/galleries/door").raise_for_status()
+        erased = set(before) - set(rows(settings, *BIOMETRIC))
+        assert len(erased) == (25 if way == "gallery" else 7)
+        assert traces(erased, tmp_path) == 0
+
+
+def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_later(tmp_path):
+    settings = settings_for(tmp_path)
+    with direct(settings) as service, closing(sqlite3.connect(tmp_path / "thenar.db")) as reader:
+        store = service.service.store
+        service.enroll("alice", shots(1))
+        before = rows(settings, *BIOMETRIC)
+        reader.executescript("BEGIN; SELECT * FROM users")
+        with store.writing() as tx:
+            erasure.erase_user(tx, galleries.lock(tx, service.gallery), "alice")
+        with pytest.raises(ThenarError, match="keeps a copy"):
+            store.scrub(seconds=0)
+        reader.rollback()
+        Upkeep(service.service).tidy()
+        assert traces(before, tmp_path) == 0
+
+
+def test_the_stored_weights_are_as_if_the_user_had_never_enrolled(settings, early_matrix):
+    def matrix_after(palms, deleted):
+        with direct(settings) as service:
+            for palm in palms:
+                service.enroll(str(palm), shots(palm))
+            service.delete(deleted)
+            assert len(rows(settings, tables.weights)) == 1
+            with service.service.store.reading() as tx:
+                matrix = weights.current(tx, service.gallery)
+            erasure.delete_gallery(service.service, service.key, name="crops")
+            return np.tril(matrix)
+
+    assert np.array_equal(matrix_after([1, 2, 3], deleted="1"), matrix_after([2, 3, 4], deleted="4"))
+
+
+@pytest.mark.parametrize("way", ["user", "gallery"])
+def test_every_process_forgets_even_if_it_is_idle(settings, way):
+    def remembered(service):
+        index = service.service.cache.index(service.gallery)
+        alice = index.roster.members[index.roster.columns["alice"]]
+        return [weakref.ref(each) for each in (alice.lines, alice.vector, index.inverse, index.roster.total)]
+
+    def forgotten(references):
+        gc.collect()
+        return not any(reference() is not None for reference in references)
+
+    with direct(settings) as busy, direct(settings) as idle, Upkeep(idle.service).running():
+        busy.enroll("alice", shots(1))
+        busy.enroll("bob", shots(2, 0))
+        here, there = remembered(busy), remembered(idle)
+        assert not forgotten(there)
+        if way == "user":
+            busy.delete("alice")
+        else:
+            erasure.delete_gallery(busy.service, busy.key, name="crops")
+        assert forgotten(here)
+        wait_until(lambda: forgotten(there))
+        if way == "user":
+            wait_until(lambda: [len(index.inverse.corrections) for index in idle.service.cache.held()] == [1])
+
+
+def test_only_the_audit_trail_remembers_a_deleted_user(settings):
+    with in_process(settings) as client:
+        admin = Caller(client).in_new_gallery("door")
+        door = admin.with_key("match", gallery="door")
+        admin.enroll("alice", shots(1))
+        for _ in range(5):
+            door.verify("alice", drawn(2))
+        door.identify(drawn(2))
+        admin.delete("alice")
+        assert [table.name for table in tables.metadata.sorted_tables if "alice" in str(rows(settings, table))] == [
+            "audit"
+        ]
+        assert refusal(door.verify("alice", drawn(1))) == (404, "unknown_user")
+
+        assert admin.enroll("alice", shots(1)).json()["added"] == 3
+        assert door.verify("alice", drawn(1, 3)).json()["match"]
+        admin.request("DELETE", "/galleries/door")
+        assert rows(settings, *BIOMETRIC, tables.users, tables.misses) == []

@@ -1,0 +1,67 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.palms import drawn
+from tests.processes import wait_until
+from tests.service.calls import Caller, in_process, opened, refusal, settings_for
+from thenar.api import middleware
+
+FORM = "multipart/form-data; boundary=x"
+OPENING = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'
+
+
+@pytest.fixture
+def admin(tmp_path):
+    with in_process(settings_for(tmp_path, max_requests=6, max_request_megabytes=1)) as client:
+        yield Caller(client).in_new_gallery("door")
+
+
+def test_the_key_and_the_size_are_checked_before_the_body_is_read(admin):
+    for caller, expected in (
+        (Caller(admin.client, "wrong"), (401, "unauthorized")),
+        (admin.with_key("match"), (403, "forbidden")),
+        (admin, (413, "request_too_large")),
+    ):
+        with opened(caller, "/enroll", bytes(2 * 10**6), FORM) as finish:
+            assert refusal(finish(b"")) == expected
+
+
+def test_a_body_of_undeclared_size_is_cut_off(admin):
+    reply = admin.request("POST", "/identify", content=iter([OPENING, bytes(10**6)]), headers={"Content-Type": FORM})
+    assert refusal(reply) == (413, "request_too_large")
+
+
+def test_a_key_revoked_during_its_upload_changes_nothing(admin):
+    holder = admin.with_key("admin")
+    key_id = holder.get("/whoami").json()["key_id"]
+    with opened(holder, "/keys", b'{"role": "admin"}') as finish:
+        admin.request("DELETE", f"/keys/{key_id}").raise_for_status()
+        assert refusal(finish()) == (401, "unauthorized")
+
+
+def test_too_many_waiting_requests_are_turned_away_until_they_leave(admin):
+    with ExitStack() as stack:
+
+        def is_busy():
+            stack.enter_context(opened(admin, "/identify", bytes(9), FORM))
+            return admin.get("/whoami").is_error
+
+        wait_until(is_busy)
+        reply = admin.identify(drawn(1))
+        assert (*refusal(reply), reply.headers["retry-after"]) == (503, "busy", "1")
+        assert [admin.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+    wait_until(lambda: admin.identify(drawn(1)).is_success)
+
+
+def test_the_bodies_in_memory_are_limited_together(admin, monkeypatch):
+    monkeypatch.setattr(middleware, "HELD_UPLOADS", 0.5)
+    assert refusal(admin.identify(drawn(1) + bytes(600_000))) == (503, "busy")
+    for _ in range(3):
+        assert admin.identify(drawn(1) + bytes(400_000)).status_code == 200
+
+
+def test_an_upload_that_stalls_is_given_up(admin, monkeypatch):
+    monkeypatch.setattr(middleware, "UPLOAD_SECONDS", 0.1)
+    with opened(admin, "/identify", OPENING + bytes(9), FORM) as finish:
+        assert refusal(finish(OPENING)) == (408, "request_timeout")

@@ -1,0 +1,108 @@
+import zipfile
+from itertools import pairwise
+
+import pytest
+
+from tests.palms import drawn
+from tests.processes import SECRET, thenar
+from tests.service.calls import Caller, direct, in_process, rows, settings_for, shots
+from tests.users import photo
+from thenar.errors import ThenarError
+from thenar.gallery import transfer
+from thenar.store import tables
+
+ARCHIVE_SECRET = "the secret of the archive alone"
+
+
+def bands(palm, *numbers):
+    return {"image.green": shots(palm, *numbers), "image.nir": shots(palm + 50, *numbers)}
+
+
+def answers(settings):
+    with in_process(settings) as client:
+        hands, door, both = (Caller(client, gallery=name) for name in (None, "door", "both"))
+        replies = [
+            hands.identify(photo(1, 1)),
+            *(door.identify(drawn(palm, 3), threshold=0, top_k=2) for palm in (1, 2, 3)),
+            door.enroll("José/1", shots(1)),
+            door.get("/users", gallery="door"),
+            both.send("/verify", bands(1, 3), user_id="carol"),
+        ]
+        return [reply.raise_for_status().json() for reply in replies]
+
+
+def test_galleries_go_from_sqlite_to_postgres_and_back(tmp_path, postgres):
+    homes = [
+        {"data_dir": tmp_path / "first", "secret": None},
+        {"data_dir": tmp_path / "second", "secret": SECRET, "database_url": postgres.new_database()},
+        {"data_dir": tmp_path / "third", "secret": None},
+    ]
+    with in_process(settings_for(**homes[0])) as client:
+        admin = Caller(client)
+        admin.enroll("alice", [photo(1)]).raise_for_status()
+        door = admin.in_new_gallery("door")
+        door.enroll("José/1", shots(1))
+        door.enroll("bob", shots(2, 0))
+        admin.in_new_gallery("both", method="haar-hog-bsif", bands=["green", "nir"]).enroll("carol", bands(1, 0))
+    expected = answers(settings_for(**homes[0]))
+
+    for number, (source, target) in enumerate(pairwise(homes)):
+        archive = tmp_path / f"{number}.thenar"
+        assert "door: 2 users" in thenar("export", archive, archive_secret=ARCHIVE_SECRET, **source).stdout
+        assert not any(text in archive.read_bytes() for text in (b"alice", b"door", b"iVBOR", b"PNG\r\n"))
+        assert "door: 2 users" in thenar("restore", archive, archive_secret=ARCHIVE_SECRET, **target).stdout
+        assert answers(settings_for(**target)) == expected
+
+
+@pytest.fixture
+def archive(tmp_path):
+    with direct(settings_for(tmp_path / "source")) as service:
+        for palm in (1, 2):
+            service.enroll(str(palm), shots(palm, 0))
+        transfer.export(service.service.store, tmp_path / "archive", SECRET, ["crops"])
+    return tmp_path / "archive"
+
+
+@pytest.mark.parametrize("fault", ["secret", "cut short", "member lost", "members swapped"])
+def test_a_bad_archive_restores_nothing(tmp_path, archive, fault):
+    with zipfile.ZipFile(archive) as members:
+        names, contents = members.namelist(), list(map(members.read, members.namelist()))
+    if fault == "member lost":
+        del names[2], contents[2]
+    if fault == "members swapped":
+        names[1], names[2] = names[2], names[1]
+    with zipfile.ZipFile(archive, "w") as members:
+        for name, content in zip(names, contents, strict=True):
+            members.writestr(name, content)
+    if fault == "cut short":
+        archive.write_bytes(archive.read_bytes()[:-200])
+
+    with direct(settings_for(tmp_path)) as service, pytest.raises(ThenarError) as raised:
+        transfer.restore(service.service, archive, ARCHIVE_SECRET if fault == "secret" else SECRET)
+    assert raised.value.code == "bad_archive"
+    assert rows(settings_for(tmp_path), tables.users) == []
+
+
+def test_a_running_service_sees_a_restore_and_keeps_its_keys(settings, archive):
+    with in_process(settings) as client, direct(settings) as service:
+        door = Caller(client, gallery="crops").with_key("match", gallery="crops")
+        assert door.who(1) is None
+        transfer.restore(service.service, archive, SECRET)
+        assert door.who(1) == "1"
+
+
+def test_nothing_is_overwritten(tmp_path, archive):
+    with direct(settings_for(tmp_path)) as service:
+        service.enroll("alice", shots(3, 0))
+        with pytest.raises(ThenarError, match="already has users"):
+            transfer.restore(service.service, archive, SECRET)
+        with pytest.raises(ThenarError, match="exists"):
+            transfer.export(service.service.store, archive, SECRET, [])
+        with pytest.raises(ThenarError, match="no gallery named 'dor'"):
+            transfer.export(service.service.store, tmp_path / "other", SECRET, ["dor"])
+        assert service.who(3) == "alice"
+
+
+def test_exporting_from_the_wrong_folder_is_an_error(tmp_path):
+    result = thenar("export", tmp_path / "archive", data_dir=tmp_path / "misspelt")
+    assert (result.returncode, "no_database" in result.stderr, (tmp_path / "archive").exists()) == (2, True, False)
