@@ -22,7 +22,6 @@ _DISAGREEMENT = 0.25  # between the locators, past which one has taken the wrong
 _BY_WRIST = (0.82, 1.2)  # what the wrist may make of the length; past these, a sleeve or shadow has misled it
 _BY_BREADTH = (0.88, 1.08)  # the same for the palm's breadth, which shadow narrows and clutter widens
 
-_CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _DOMINANT = 1.4  # times the length of any other palm in view, so twice its area
 _CLOSE_UP = 0.3  # of the picture's shorter side: a baseline so long leaves no room for the fingers
 
@@ -36,7 +35,7 @@ def find_palm(pixels: Pixels, *, thorough: bool = True) -> Square | None:
 def _baseline(pixels: Pixels, thorough: bool) -> Square | None:
     scene = Scene(pixels, toned=not could_be_daylight(pixels))
     found = hands.at_first_sight(scene)
-    certain = [hand for hand in found if hand.presence > _CERTAIN]
+    certain = list(filter(hands.is_certain, found))
     if any(hands.shows_fingers(hand, pixels) for hand in certain):
         return _by_landmarks(pixels, _chosen(found))
     # Without fingers to go by the networks are less exact, but they do not take the thumb for a finger.

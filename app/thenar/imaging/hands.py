@@ -11,6 +11,8 @@ from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, s
 
 _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
+_CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
+_MOST_SLENDER = 1.4  # times the usual length of a palm for its breadth
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
@@ -93,6 +95,12 @@ def implied_by_wrist(baseline: Square, hand: Skeleton) -> Square:
     aside = _WRIST_ASIDE if _thumb_is_left(hand) else -_WRIST_ASIDE
     across = complex(*to_wrist) / complex(aside, _WRIST_BELOW)
     return Square(baseline.centre, np.array([across.real, across.imag]))
+
+
+def is_certain(hand: Skeleton) -> bool:
+    """Whether the network is sure of the hand, and has not squeezed its fingers together to fit a wrong pose."""
+    baseline = baseline_of(hand)
+    return hand.presence > _CERTAIN and implied_by_wrist(baseline, hand).side < _MOST_SLENDER * baseline.side
 
 
 def shows_fingers(hand: Skeleton, pixels: Pixels) -> bool:
