@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
-from threadpoolctl import threadpool_limits
 from typer import Argument, Option
 
 from thenar.cli.options import JsonOption
@@ -89,6 +88,7 @@ def evaluate(
 ) -> None:
     """Measure recognition on your own palms, with the code that the service runs."""
     import cv2
+    from threadpoolctl import threadpool_limits
 
     from thenar.features.methods import REGULARISATION
     from thenar.lab import dataset, evaluation

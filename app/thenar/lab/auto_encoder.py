@@ -13,7 +13,7 @@ from scipy.special import expit
 from thenar.arrays import Floats
 from thenar.lab.conjugate_gradient import descend
 from thenar.lab.graphs import encoder_graph
-from thenar.lab.principal_axes import evening_scale, principal_axes
+from thenar.lab.principal_axes import levelling_scale, principal_axes
 
 EPOCHS = 10
 WEIGHT_DECAY = 0.004
@@ -60,7 +60,7 @@ class AutoEncoder:
         """The encoder as ONNX, with its code centred on these features."""
         weights, biases, _, _ = self.layers()
         codes = self.encode(features)
-        centre, scale = codes.mean(axis=0), evening_scale(codes)
+        centre, scale = codes.mean(axis=0), levelling_scale(codes)
         return encoder_graph(
             mean=self.mean, weights=weights / self.span, biases=biases, sigmoid=True, centre=centre, scale=scale
         )

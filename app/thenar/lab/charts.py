@@ -71,7 +71,9 @@ def _deviate_axis(label: str, rates: np.ndarray, scores: int) -> tuple[Axis, np.
     def position(values: np.ndarray) -> np.ndarray:
         return 1 - ndtri(np.maximum(values, ticks[0])) / ndtri(ticks[0])
 
-    return Axis(label, list(zip(position(ticks), (f"{100 * tick:g}%" for tick in ticks), strict=True))), position(rates)
+    crowded = (1e-5, 1e-3) if ticks[0] < 1e-4 else ()
+    texts = ["" if tick in crowded else f"{100 * tick:g}%" for tick in ticks]
+    return Axis(label, list(zip(position(ticks), texts, strict=True))), position(rates)
 
 
 def _line(kind: str, across: np.ndarray, up: np.ndarray) -> Line:

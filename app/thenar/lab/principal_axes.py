@@ -20,7 +20,7 @@ def principal_axes(samples: Floats, count: int) -> Floats:
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
 
 
-def evening_scale(codes: Floats) -> Floats:
+def levelling_scale(codes: Floats) -> Floats:
     """Factors that take the components halfway to equal spread: the widest ones say least about who it is."""
     variance = codes.var(axis=0)
     return (variance / variance.mean() + VARIANCE_FLOOR) ** -0.25
@@ -29,5 +29,5 @@ def evening_scale(codes: Floats) -> Floats:
 def pca_graph(samples: Floats, count: int) -> bytes:
     """The projection on the first principal axes, as ONNX."""
     mean, axes, zeros = samples.mean(axis=0), principal_axes(samples, count), np.zeros(count, np.float32)
-    scale = evening_scale((samples - mean) @ axes)
+    scale = levelling_scale((samples - mean) @ axes)
     return encoder_graph(mean=mean, weights=axes, biases=zeros, sigmoid=False, centre=zeros, scale=scale, bits=PCA_BITS)
