@@ -53,6 +53,14 @@ def test_a_picture_matches_itself_also_when_saved_again():
     assert compare(draw_palm(1), draw_palm(1)) > compare(saved, draw_palm(1)) > 0.95
 
 
+@pytest.mark.parametrize("slide", [0.3, 0.6, 1, 2])
+def test_a_hand_that_barely_moved_matches_though_the_light_changed(slide):
+    lit = moved(draw_palm(1), right=slide) * np.linspace(0.9, 1.1, 128) + np.random.default_rng(0).normal(
+        size=(128, 128)
+    )
+    assert compare(lit.clip(0, 255).astype(np.uint8), draw_palm(1)) > 0.8
+
+
 def test_a_mirrored_palm_is_a_stranger():
     assert max(compare(draw_palm(identity, 1)[:, ::-1], draw_palm(identity)) for identity in range(10)) < 0.3
 

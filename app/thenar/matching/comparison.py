@@ -12,7 +12,7 @@ from thenar.features.waves import FREQUENCY, to_waves
 from thenar.matching import dirt
 from thenar.matching.flex import Skin
 from thenar.matching.pose import PoseFinder
-from thenar.matching.same_view import is_same_view
+from thenar.matching.same_view import Overlay
 
 _SAMPLES_TRIED = 3  # at most, of one user's samples: those whose pose fits best
 PROMISING = 70.0  # the fit that earns a try for any but the best; the poorest pictures that match reach 80
@@ -51,12 +51,15 @@ class Comparer:
     def _against(self, sample: np.void, pose: Floats) -> float:
         lines = _unpacked(sample)
         on_sensor = dirt.sensor_pose(sample["place"], self._probe["place"])
-        unmoved = self._skin.posed(on_sensor)
+        unmoved, fitted = self._skin.posed(on_sensor), self._skin.fitted(lines, pose)
         shared = agreement(lines, unmoved)
-        evidence = dirt.beyond(agreement(lines, self._skin.fitted(lines, pose)), shared)
+        evidence = dirt.beyond(agreement(lines, fitted), shared)
         if shared < _SHARED_PATTERN or evidence >= _DECISIVE:
             return evidence
-        if is_same_view(lines, unmoved, (sample["shading"], self._probe["shading"]), on_sensor):
+        overlay = Overlay(lines, unmoved)
+        if overlay.agrees_throughout() and (
+            overlay.has_slid(fitted) or overlay.has_same_shading(sample["shading"], self._probe["shading"], on_sensor)
+        ):
             return shared
         # Dirt may have drawn the alignment away from the skin.
         cleaned = dirt.cleaned(lines, unmoved)

@@ -1,8 +1,11 @@
-"""Telling one picture saved twice, or a hand that lay still, from two hands behind thick dirt.
+"""Telling a hand that lay still, or one picture saved twice, from two hands behind thick dirt.
 
-All three agree at the same spots of the sensor. But no dirt hides that two hands differ in their hills and hollows,
-which neither noise nor compression changes.
+All three agree nearly everywhere at the same spots of the sensor. But skin always slides a little between two shots,
+and dirt never does. And no dirt hides that two hands differ in their hills and hollows, which saving does not change.
 """
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,26 +14,56 @@ from thenar.arrays import Floats, Mask, Pixels
 from thenar.features.line_code import MAP_CORE, MAP_CORE_SIZE, MEAN_SHADE, SHADING_SIZE, shrunk
 
 _LEAST_VIEW = 0.55  # share of the core that both must show
+_SAME_LINES = 0.65  # correlation that four in five patches must reach
+_PATCHES = 4  # a side
+_GRAIN = 1.2  # pixels; finer detail is left out, as saving a picture again changes it
+
+_SLIDE = 0.04  # share of the disagreement that aligning must remove; behind dirt, chance removes up to 0.02
 
 # The shading may differ by the sum of these, which is half of what parts the closest of 88,000 pairs of infrared palms.
 _SHARE_OF_BRIGHTNESS = 0.0015
 _SHARE_OF_CONTRAST = 0.02
 _HILL = 1.5  # cells of the shading
 
-_SAME_LINES = 0.65  # correlation that four in five patches must reach
-_PATCHES = 4  # a side
-_GRAIN = 1.2  # pixels; finer detail is left out, as saving a picture again changes it
 
+@dataclass(frozen=True)
+class Overlay:
+    """A sample's line map, and the probe's at the same spots of the sensor."""
 
-def is_same_view(lines: Floats, unmoved: Floats, shadings: tuple[Pixels, Pixels], on_sensor: Floats) -> bool:
-    """`unmoved` is the probe's map at the pose `on_sensor`. The shadings are the sample's and the probe's."""
-    both = (lines != 0) & (unmoved != 0)
-    cells = shrunk(both[MAP_CORE], SHADING_SIZE) > 0.8
-    return (
-        cells.mean() >= _LEAST_VIEW
-        and _same_shading(shadings[0].astype(np.float32), _posed(shadings[1], on_sensor), cells)
-        and _same_lines(lines, unmoved, both)
-    )
+    lines: Floats
+    unmoved: Floats
+
+    def agrees_throughout(self) -> bool:
+        if self._cells.mean() < _LEAST_VIEW:
+            return False
+        first, second = (cv2.GaussianBlur(plane * self._both, (0, 0), _GRAIN) for plane in (self.lines, self.unmoved))
+        planes = (first * second, first**2, second**2, self._both)
+        shared, energy, other_energy, seen = (shrunk(plane[MAP_CORE], _PATCHES) for plane in planes)
+        return bool(np.mean((shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.4]) >= 0.8)
+
+    def has_slid(self, fitted: Floats) -> bool:
+        """Whether the probe's map, stretched to fit the sample, agrees clearly better than where it lay."""
+        seen = self._both & (fitted != 0)
+        if seen[MAP_CORE].mean() < _LEAST_VIEW:
+            return False
+        before, after = 1 - np.corrcoef([self.lines[seen], self.unmoved[seen], fitted[seen]])[0, 1:]
+        return bool(after < (1 - _SLIDE) * before)
+
+    def has_same_shading(self, sample: Pixels, probe: Pixels, on_sensor: Floats) -> bool:
+        """A change of contrast is forgiven."""
+        cells, shadings = self._cells, (sample.astype(np.float32), _posed(probe, on_sensor))
+        contrast = max(shading[cells].std() for shading in shadings)
+        first, second = ((shading - shading[cells].mean()) / (shading[cells].std() + 1e-6) for shading in shadings)
+        gap = contrast * cv2.GaussianBlur((first - second) * cells, (0, 0), _HILL)[cells].std()
+        return bool(gap <= _SHARE_OF_BRIGHTNESS * MEAN_SHADE + _SHARE_OF_CONTRAST * contrast)
+
+    @cached_property
+    def _both(self) -> Mask:
+        return (self.lines != 0) & (self.unmoved != 0)
+
+    @cached_property
+    def _cells(self) -> Mask:
+        return shrunk(self._both[MAP_CORE], SHADING_SIZE) > 0.8
 
 
 def _posed(shading: Pixels, pose: Floats) -> Floats:
@@ -39,18 +72,3 @@ def _posed(shading: Pixels, pose: Floats) -> Floats:
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     posed = cv2.warpAffine(shading.astype(np.float32), in_cells, shading.shape, None, flags, cv2.BORDER_REPLICATE)
     return np.asarray(posed)
-
-
-def _same_shading(first: Floats, second: Floats, cells: Mask) -> bool:
-    """A change of contrast is forgiven."""
-    contrast = max(first[cells].std(), second[cells].std())
-    first, second = ((plane - plane[cells].mean()) / (plane[cells].std() + 1e-6) for plane in (first, second))
-    gap = contrast * cv2.GaussianBlur((first - second) * cells, (0, 0), _HILL)[cells].std()
-    return bool(gap <= _SHARE_OF_BRIGHTNESS * MEAN_SHADE + _SHARE_OF_CONTRAST * contrast)
-
-
-def _same_lines(lines: Floats, unmoved: Floats, both: Mask) -> bool:
-    first, second = (cv2.GaussianBlur(plane * both, (0, 0), _GRAIN) for plane in (lines, unmoved))
-    planes = (first * second, first**2, second**2, both)
-    shared, energy, other_energy, seen = (shrunk(plane[MAP_CORE], _PATCHES) for plane in planes)
-    return bool(np.mean((shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.4]) >= 0.8)
