@@ -86,6 +86,7 @@ FORMS = {
     "16-bit TIFF": lambda: tiff(deep(GREY, 16)),
     "12-bit TIFF": lambda: tiff(deep(GREY, 12)),
     "12-bit big-endian TIFF": lambda: tiff(deep(GREY, 12), byteorder=">"),
+    "compressed 12-bit colour TIFF": lambda: tiff(deep(RGB, 12), compression="zlib", byteorder=">"),
     "12-bit colour TIFF": lambda: tiff(deep(RGB, 12)),
     "12-bit TIFF with a hot pixel": lambda: tiff(
         np.pad(deep(GREY, 12).ravel()[1:], (1, 0), constant_values=65535).reshape(480, 640)
@@ -128,6 +129,11 @@ def test_each_form_gives_the_palm_of_the_plain_jpeg(form):
     assert offset(palm.roi, plain_palm().roi) < 0.06
     assert abs(palm.crop.mean() - plain_palm().crop.mean()) < 10
     assert matches(palm, plain_palm())
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if "-bit colour" in form])
+def test_deep_colour_loses_no_levels(form):
+    assert np.abs(decode(FORMS[form]()).pixels - np.asarray(RGB, int)).max() <= 1
 
 
 def test_a_50_megapixel_photo_is_reduced_and_its_corners_are_given_at_full_size():

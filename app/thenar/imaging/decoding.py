@@ -3,8 +3,9 @@
 import io
 import struct
 import threading
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from thenar.errors import UnusableImageError
 MAX_PIXELS = 70_000_000  # above a 64-megapixel phone photo
 MAX_SIDE = 20_000
 WORKING_SIDE = 800  # a larger picture is reduced by a whole factor, to no less than this on its longer side
-_FINEST_SIDE = 2500
+_FINEST_SIDE = 2500  # the same, when a distant palm needs more
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
@@ -32,9 +33,9 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-# Decoding takes up to 10 bytes a pixel, so pictures larger than a phone's usual ones take turns.
-_LARGE_PIXELS = 17_000_000
-_large_picture = threading.Lock()
+# Decoding takes up to 16 bytes a pixel, so large pictures take turns. A JPEG of a phone's usual size needs far less.
+_LARGE_PIXELS, _large_pictures = 3_000_000, threading.Semaphore(3)
+_HUGE_PIXELS, _huge_pictures = 17_000_000, threading.Semaphore(1)
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 
@@ -57,10 +58,9 @@ def decode(file: bytes, side: int = WORKING_SIDE) -> Picture:
     """Read a picture (the first, if the file holds several), keeping at least `side` pixels along its longer side."""
     try:
         with Image.open(io.BytesIO(file), formats=_FORMATS) as image:
-            pixels = image.width * image.height
-            if pixels > MAX_PIXELS or max(image.size) > MAX_SIDE:
+            if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise _too_many_pixels()
-            with _large_picture if pixels > _LARGE_PIXELS else nullcontext():
+            with _turn_for(image):
                 return _read(image, file, side)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_many_pixels() from None
@@ -76,35 +76,27 @@ def _too_many_pixels() -> UnusableImageError:
     return UnusableImageError("too_many_pixels", f"The picture is past the limit of {limit}. Send a smaller one.")
 
 
+def _turn_for(image: ImageFile.ImageFile) -> AbstractContextManager[object]:
+    pixels = image.width * image.height
+    if pixels > _HUGE_PIXELS:
+        return _huge_pictures
+    return _large_pictures if pixels > _LARGE_PIXELS and image.format not in ("JPEG", "MPO") else nullcontext()
+
+
 def _read(opened: ImageFile.ImageFile, file: bytes, side: int) -> Picture:
     width, height = opened.size
     factor = max(1, max(width, height) // side)
-    if _has_deep_colour(opened):
-        image, turn = _deep_colour(file), None
-        width, height = image.size
-    else:
-        opened.draft("RGB", (max(1, width // factor), max(1, height // factor)))  # JPEG reduces as it decodes
-        opened.load()
-        image, turn = _plain(opened), _TURNS.get(opened.getexif().get(ExifTags.Base.Orientation, 1))
+    deep = opened.mode == "RGB" and any(";16" in str(tile.args) for tile in opened.tile)
+    opened.draft("RGB", (max(1, width // factor), max(1, height // factor)))  # JPEG reduces as it decodes
+    opened.load()
+    image = _deep_colour(opened, file, factor) if deep else _plain(opened)
     if (rest := max(image.size) // side) > 1:
         image = image.reduce(rest)
-    if turn is not None:
+    if (turn := _TURNS.get(opened.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
         image = image.transpose(turn)
     if (image.width > image.height) != (width > height):
         width, height = height, width
     return Picture(np.asarray(image), (width, height), file)
-
-
-def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
-    """Pillow keeps only the high byte of 16-bit colour, which is four bits of a 12-bit camera's."""
-    return image.format in ("PNG", "TIFF") and image.mode == "RGB" and ";16" in str(image.tile[0].args)
-
-
-def _deep_colour(file: bytes) -> Image.Image:
-    levels = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
-    if levels is None:
-        raise ValueError("unreadable 16-bit colour")
-    return _eight_bits(levels)
 
 
 def _plain(image: Image.Image) -> Image.Image:
@@ -119,9 +111,32 @@ def _plain(image: Image.Image) -> Image.Image:
     return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 
+def _deep_colour(high: Image.Image, file: bytes, factor: int) -> Image.Image:
+    """Pillow keeps only the high byte of 16-bit colour, which holds four bits of a 12-bit camera's.
+
+    Reading the file again in the opposite byte order gives the low one.
+    """
+    with Image.open(io.BytesIO(file), formats=_FORMATS) as low:
+        low.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in low.tile]
+        size = (max(1, high.width // factor), max(1, high.height // factor))
+        bands = [cv2.resize(_joined(high, low, band), size, interpolation=cv2.INTER_AREA) for band in "RGB"]
+    return _eight_bits(np.dstack(bands))
+
+
+def _joined(high: Image.Image, low: Image.Image, band: str) -> np.ndarray:
+    return np.asarray(high.getchannel(band), np.uint16) << 8 | np.asarray(low.getchannel(band))
+
+
+def _other_byte_order(decoder_arguments: Any) -> Any:
+    """The arguments are a raw mode, such as `RGB;16B`, alone or first in a tuple."""
+    if isinstance(decoder_arguments, tuple):
+        return (_other_byte_order(decoder_arguments[0]), *decoder_arguments[1:])
+    return decoder_arguments[:-1] + ("L" if decoder_arguments.endswith("B") else "B")
+
+
 def _eight_bits(levels: np.ndarray) -> Image.Image:
     """Scale by the depth that the values fill, since files seldom say how many of their 16 bits the camera used."""
-    levels = np.nan_to_num(levels.astype(levels.dtype.newbyteorder("="), copy=False), posinf=0, neginf=0)
-    top = float(np.percentile(levels[::4, ::4], 99.9))  # not the maximum, which one hot pixel would set
+    levels = levels.astype(levels.dtype.newbyteorder("="), copy=False)
+    top = float(np.percentile(np.nan_to_num(levels[::4, ::4]), 99.9))  # not the maximum, which a hot pixel would set
     white = next((2**depth - 1 for depth in (1, *_SENSOR_DEPTHS) if top < 2**depth), top)
     return Image.fromarray(cv2.convertScaleAbs(levels, alpha=255 / white))
