@@ -19,6 +19,7 @@ _PATCHES = 4  # a side
 _GRAIN = 1.2  # pixels; finer detail is left out, as saving a picture again changes it
 
 _SLIDE = 0.04  # share of the disagreement that aligning must remove; behind dirt, chance removes up to 0.02
+_LOCKED = 0.5  # the least correlation at which that holds: below it, strangers' own lines steer the alignment
 
 # The shading may differ by the sum of these, which is half of what parts the closest of 88,000 pairs of infrared palms.
 _SHARE_OF_BRIGHTNESS = 0.0015
@@ -47,7 +48,7 @@ class Overlay:
         if seen[MAP_CORE].mean() < _LEAST_VIEW:
             return False
         before, after = 1 - np.corrcoef([self.lines[seen], self.unmoved[seen], fitted[seen]])[0, 1:]
-        return bool(after < (1 - _SLIDE) * before)
+        return bool(before < 1 - _LOCKED and after < (1 - _SLIDE) * before)
 
     def has_same_shading(self, sample: Pixels, probe: Pixels, on_sensor: Floats) -> bool:
         """A change of contrast is forgiven."""
