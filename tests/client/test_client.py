@@ -28,19 +28,20 @@ def test_takes_bytes_paths_and_names_of_files(client, tmp_path):
     for shot in (1, 2):
         (tmp_path / f"{shot}.png").write_bytes(drawn(1, shot))
     assert client.enroll("alice", drawn(1, 0), tmp_path / "1.png", str(tmp_path / "2.png")).samples == 3
-    assert client.identify(drawn(1, 3)).user_id == "alice"
+    assert client.identify(bytearray(drawn(1, 3))).user_id == "alice"
     assert client.verify("alice", drawn(1, 3), threshold=0.55).threshold == 0.55
 
 
-def test_no_match_is_an_answer(client):
+@pytest.mark.parametrize(("palm", "match"), [(1, True), (2, False)])
+def test_no_match_is_an_answer_and_is_false(client, palm, match):
     client.enroll("alice", drawn(1))
-    assert not client.identify(drawn(2)).match
-    assert not client.verify("alice", drawn(2)).match
+    probe = drawn(palm, 1)
+    for answer in (client.identify(probe), client.verify("alice", probe), client.compare(drawn(1), probe)):
+        assert answer.match is bool(answer) is match
 
 
-def test_compares_and_inspects(client):
-    assert client.compare(drawn(1, 0), drawn(1, 1), capture="roi").match
-    assert not client.compare(drawn(1), drawn(2), capture="roi").match
+def test_capture_overrides_the_gallerys(client):
+    assert client.compare(photo(1, 0), photo(1, 1), capture="hand").match
     assert client.inspect(photo(1), capture="hand").usable
 
 

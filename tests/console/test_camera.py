@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.console.browser import INSECURE_HOST, NO_HAND, film, go_to, let_camera_look, press, sign_in
 from tests.users import photo
+from thenar.imaging.refusals import ADVICE
 from thenar.lab.drawn_hand import draw_hand
 
 LONGER_THAN_ANY_HOLD = 12  # frames
@@ -110,11 +111,12 @@ def test_a_hand_that_does_not_move_is_not_enrolled_three_times(console, client, 
     assert list(client.list_users()) == []
 
 
-def test_advice_comes_from_the_service_and_the_camera_stops_on_leaving(console, client, feed):
-    film(feed, cv2.GaussianBlur(draw_hand(1), (0, 0), 12))
-    with console.expect_response("**/inspect") as inspection:
-        press(console, "Start camera")
-    expect(console.locator("#advice")).to_have_text(inspection.value.json()["advice"])
+def test_advice_comes_from_the_service_and_the_camera_stops_on_leaving(console, feed):
+    film(feed, draw_hand(1) // 14)
+    press(console, "Start camera")
+    expect(console.locator("#advice")).to_have_text(ADVICE["too_dark"])
+    film(feed, cv2.GaussianBlur(draw_hand(1), (0, 0), 5))
+    console.get_by_text("The lines are faint").wait_for()
     track = console.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
     go_to(console, "Users")
     assert track.evaluate("track => track.readyState") == "ended"

@@ -4,7 +4,7 @@ import { upload } from "./api.js";
 import { byId, guarded } from "./dom.js";
 import { chooseFiles, offerFiles, onFiles } from "./files.js";
 import { explain } from "./refusals.js";
-import { Shutter, showsHand } from "./shutter.js";
+import { Shutter } from "./shutter.js";
 import * as stage from "./stage.js";
 import { clearVerdict, showVerdict } from "./verdict.js";
 
@@ -17,6 +17,7 @@ let attempt = null; // {shutter, files, result}; answers that arrive after it wa
 let restUntil = 0;
 
 const takesCamera = ({ capture, bands }) => capture === "hand" && bands.length === 0;
+const showsHand = ({ code }) => code !== "no_hand" && code !== "wrong_capture"; // a wall may look like a ready crop
 const runsUnasked = () => !page.task.needsUser;
 const resultAge = () => performance.now() - (attempt.result?.at ?? -Infinity);
 const askForUser = () => `Enter the user id and press ${page.task.start}.`;

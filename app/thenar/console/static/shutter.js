@@ -3,13 +3,10 @@
 // Distances are in sides of the palm square.
 const STEADY_WITHIN = 0.08; // from one frame to the next
 const NEW_POSE_FROM = 0.1; // well above the jitter of a hand held still
-const GOOD_QUALITY = 0.5;
+const GOOD_QUALITY = 0.7; // a sharp palm reaches this even on a cheap webcam
 const FRAMES_WHEN_GOOD = 3;
 const FRAMES_AT_MOST = 10; // a camera that is merely usable gets its turn too
-const EMPTY_FRAMES = 3; // fewer may be the finder blinking, not the hand leaving
-
-/** A bare wall or a face that fills the view may be taken for a ready crop. */
-export const showsHand = ({ code }) => code !== "no_hand" && code !== "wrong_capture";
+const EMPTY_FRAMES = 3; // without a usable palm; fewer may be the finder blinking, not the hand leaving
 
 function distance(roi, other) {
   const between = ([x, y], [u, v]) => Math.hypot(x - u, y - v);
@@ -38,7 +35,7 @@ export class Shutter {
   /** `shot` is an answer of /inspect together with its `frame`. Returns what to tell the person, if anything. */
   see(shot) {
     if (this.waiting) {
-      this.#emptyFramesOwed = showsHand(shot) ? EMPTY_FRAMES : this.#emptyFramesOwed - 1;
+      this.#emptyFramesOwed = shot.usable ? EMPTY_FRAMES : this.#emptyFramesOwed - 1;
       return null;
     }
     const repeated = shot.usable && this.taken.some(({ roi }) => distance(roi, shot.roi) < NEW_POSE_FROM);
@@ -49,10 +46,11 @@ export class Shutter {
     if (this.#steady.length && distance(this.#steady.at(-1).roi, shot.roi) > STEADY_WITHIN) this.#steady = [];
     this.#steady.push(shot);
     const best = this.#steady.reduce((one, other) => (other.quality > one.quality ? other : one));
-    if (this.#steady.length >= (best.quality >= GOOD_QUALITY ? FRAMES_WHEN_GOOD : FRAMES_AT_MOST)) {
+    const good = best.quality >= GOOD_QUALITY;
+    if (this.#steady.length >= (good ? FRAMES_WHEN_GOOD : FRAMES_AT_MOST)) {
       this.taken.push(best);
       this.#steady = [];
     }
-    return "Hold still…";
+    return good ? "Hold still…" : "The lines are faint. Try more light, or another distance.";
   }
 }
