@@ -29,18 +29,18 @@ class Comparer:
     """Compares one band of a probe with the same band of samples."""
 
     def __init__(self, probe: np.void) -> None:
-        lines = _unpacked(probe)
+        lines = _unpacked(probe["map"])
         self._probe = probe
         self._finder = PoseFinder(lines)
         self._skin = Skin(lines)
 
-    def promise(self, samples: Codes) -> Floats:
-        """A quick, rough measure [n] of which samples deserve a comparison."""
-        return self._finder.find(_unpacked(samples))[0]
+    def promise(self, maps: np.ndarray) -> Floats:
+        """A quick, rough measure [n] of which samples, given by their codes' maps, deserve a comparison."""
+        return self._finder.find(_unpacked(maps))[0]
 
     def evidence(self, samples: Codes) -> float:
         """The evidence that the probe shows the palm of the likeliest of these samples."""
-        fits, poses = self._finder.find(_unpacked(samples))
+        fits, poses = self._finder.find(_unpacked(samples["map"]))
         best = 0.0
         for tried, index in enumerate(np.argsort(-fits)[:_SAMPLES_TRIED]):
             if tried and (best >= _DECISIVE or fits[index] < PROMISING):
@@ -49,7 +49,7 @@ class Comparer:
         return best
 
     def _against(self, sample: np.void, pose: Floats) -> float:
-        lines = _unpacked(sample)
+        lines = _unpacked(sample["map"])
         on_sensor = dirt.sensor_pose(sample["place"], self._probe["place"])
         unmoved, fitted = self._skin.posed(on_sensor), self._skin.fitted(lines, pose)
         shared = agreement(lines, unmoved)
@@ -74,5 +74,5 @@ def agreement(first: Floats, second: Floats) -> float:
     return float(votes.real.sum() / np.sqrt(np.vdot(votes, votes).real + 1.0))
 
 
-def _unpacked(codes: Codes | np.void) -> Floats:
-    return np.multiply(codes["map"], 1 / UNIT, dtype=np.float32)
+def _unpacked(maps: np.ndarray) -> Floats:
+    return np.multiply(maps, 1 / UNIT, dtype=np.float32)

@@ -37,8 +37,8 @@ class Scorer:
 
     def promise(self, users: list[Codes]) -> Floats:
         """A quick, rough measure [users] of who deserves a score."""
-        samples = np.concatenate(users)
-        promise = np.mean([comparer.promise(samples[:, band]) for band, comparer in enumerate(self._bands)], axis=0)
+        maps = np.concatenate([lines["map"] for lines in users])
+        promise = np.mean([comparer.promise(maps[:, band]) for band, comparer in enumerate(self._bands)], axis=0)
         return np.maximum.reduceat(promise, np.cumsum([0, *map(len, users[:-1])]))
 
     def evidence(self, lines: Codes) -> float:
