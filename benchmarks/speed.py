@@ -165,8 +165,11 @@ def measure(palm_data, folder, sizes, postgres):
             data, label = folder / str(size), f"{size:,} users"
             url = copied(data, stack.enter_context(Postgres(durable=True))) if postgres else None
             started = time.perf_counter()
-            with serving(data, database_url=url) as service:
+            with serving(data, database_url=url):
                 report(f"{label}: start-up", f"{time.perf_counter() - started:.1f} s")
+            started = time.perf_counter()
+            with serving(data, database_url=url) as service:
+                report(f"{label}: start-up again, with its files cached", f"{time.perf_counter() - started:.1f} s")
                 identify_crops(service, palm_data, label)
                 report(f"{label}: memory", f"{memory(service):.0f} MB")
                 if size < SIZES[-1]:

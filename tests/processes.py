@@ -39,7 +39,7 @@ def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the awaited state never came"
-        time.sleep(0.02)
+        time.sleep(0.05)
 
 
 class LiveService:
@@ -57,8 +57,9 @@ class LiveService:
     def __enter__(self):
         try:
             with self.client() as client:
-                wait_until(lambda: self._is_ready(client), seconds=300)
-        except BaseException:
+                wait_until(lambda: self._is_ready(client), seconds=180)
+        except BaseException as error:
+            error.add_note(self.log[-2000:])
             self.kill()
             raise
         return self
@@ -88,7 +89,7 @@ class LiveService:
             self.process.wait()
 
     def _is_ready(self, client):
-        assert self.process.poll() is None, self.log
+        assert self.process.poll() is None, "the service has ended"
         with suppress(httpx.TransportError):
             return client.get("/readyz").is_success
 

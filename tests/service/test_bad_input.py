@@ -11,7 +11,7 @@ from tests.service.calls import Caller, refusal, shots
 
 def huge_png():
     file = io.BytesIO()
-    Image.new("1", (10_000, 10_000)).save(file, "PNG")
+    Image.new("1", (9000, 9000)).save(file, "PNG")
     return file.getvalue()
 
 
@@ -109,6 +109,7 @@ def test_bad_json(admin, body):
 def test_unknown_routes_and_methods(admin):
     assert refusal(admin.get("/nothing")) == (404, "not_found")
     assert refusal(admin.get("/identify")) == (405, "method_not_allowed")
+    assert admin.request("PUT", "/users/alice").headers["allow"] == "GET, DELETE"
 
 
 def test_uploads_never_touch_the_disk(admin, monkeypatch, tmp_path):

@@ -3,15 +3,16 @@
 import re
 from pathlib import Path
 
-import pytest
+import requests
 import schemathesis
-from hypothesis import HealthCheck
+from hypothesis import HealthCheck, given
 from hypothesis import settings as effort
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
 from tests.palms import drawn
-from tests.service.calls import Caller, in_process, settings_for, shots
+from tests.processes import ADMIN_KEY
+from tests.service.calls import Caller, in_process, shots
 from thenar.api.problems import STATUSES
 from thenar.imaging import refusals
 from thenar.settings import Settings
@@ -25,31 +26,35 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 
-schemathesis.openapi.format("binary", st.sampled_from([drawn(1, 3), drawn(2), drawn(1)[:900]]) | st.binary())
 
+def test_no_request_gets_a_server_error_or_an_undescribed_answer(settings):
+    @effort(derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck))
+    @given(st.data())
+    def fuzz(operation, data):
+        mode = data.draw(st.sampled_from(schemathesis.GenerationMode))
+        case = data.draw(operation.as_strategy(generation_mode=mode))
+        if case.media_type == "multipart/form-data" and isinstance(case.body, dict) and data.draw(st.booleans()):
+            # Chance alone seldom gets past the gallery and the pictures.
+            fields = {name: value for name, value in case.body.items() if not name.startswith(("image", "gallery"))}
+            case.query, case.body = {}, fields | {"image": shots(1, 3, 4) if case.path == "/compare" else drawn(1, 3)}
+        reply = case.call_and_validate(base_url=str(client.base_url), session=session, checks=CHECKS)
+        reached.add((operation.label, reply.status_code))
 
-@pytest.fixture(scope="module")
-def fuzzed(backend, tmp_path_factory):
-    with in_process(settings_for(tmp_path_factory.mktemp("fuzzed"), backend())) as client:
+    reached = set()
+    with in_process(settings) as client, requests.Session() as session:
+        session.headers["Authorization"], session.trust_env = f"Bearer {ADMIN_KEY}", False
         admin = Caller(client)
         admin.request("DELETE", "/galleries/default")
         admin.in_new_gallery("default").enroll("alice", shots(1)).raise_for_status()
-        yield admin
-
-
-@pytest.fixture
-def description(fuzzed):
-    return schemathesis.openapi.from_dict(fuzzed.get("/openapi.json").json())
-
-
-described = schemathesis.pytest.from_fixture("description")
-
-
-@described.parametrize()
-@effort(derandomize=True, deadline=None, max_examples=15, database=None, suppress_health_check=list(HealthCheck))
-def test_no_request_gets_a_server_error_or_an_undescribed_answer(fuzzed, case):
-    headers = {"Authorization": f"Bearer {fuzzed.key}"}
-    case.call_and_validate(base_url=str(fuzzed.client.base_url), headers=headers, checks=CHECKS)
+        description = admin.get("/openapi.json").json()
+        for operations in description["paths"].values():
+            for operation in operations.values():
+                operation.pop("security", None)  # or most requests would go with a made-up key
+        for operation in schemathesis.openapi.from_dict(description).get_all_operations():
+            fuzz(operation.ok())
+    assert {
+        (f"POST /{route}", status) for route in ("identify", "compare", "inspect") for status in (200, 422)
+    } <= reached
 
 
 def test_every_route_and_field_is_described(app_client):

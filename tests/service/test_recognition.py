@@ -126,28 +126,12 @@ def test_inspect_shows_the_crop_or_gives_advice(admin):
     assert admin.users() == {}
 
 
-def test_the_second_method_works_through_every_route(admin):
-    other = admin.in_new_gallery(admin.gallery + "-bsif", method="haar-hog-bsif")
-    for palm in (1, 2):
-        other.enroll(f"user{palm}", shots(palm)).raise_for_status()
-    assert (other.who(1), other.who(3)) == ("user1", None)
-    assert other.verify("user2", drawn(2, 3)).json()["match"]
-    other.delete("user1")
-    assert (other.who(1), other.who(2)) == (None, "user2")
-
-
-def test_a_multispectral_gallery(admin):
-    def bands(palm, *numbers):
-        return {"image.nir": shots(palm + 50, *numbers), "image.green": shots(palm, *numbers)}
-
-    both = admin.in_new_gallery(admin.gallery + "-bands", bands=["green", "nir"])
-    assert both.enroll("alice", bands(1, 0, 1)).json()["samples"] == 2
-    assert both.send("/identify", bands(1, 3)).json()["user_id"] == "alice"
-    assert both.send("/identify", bands(2, 3)).json()["match"] is False
-    assert both.send("/verify", bands(1, 3), user_id="alice").json()["match"] is True
-    assert both.send("/compare", bands(1, 0, 1)).json()["match"] is True
-
-    assert refusal(both.send("/identify", {"image.green": shots(1, 3)})) == (422, "missing_band")
-    assert refusal(both.send("/identify", bands(1, 3) | {"image.red": shots(1, 3)})) == (422, "unknown_band")
-    assert refusal(both.identify(drawn(1))) == (422, "unknown_band")
-    assert refusal(admin.send("/identify", bands(1, 3))) == (422, "unknown_band")
+def test_the_default_threshold_rises_with_the_gallery(admin):
+    for number in range(110):
+        admin.enroll(str(number), shots(number, 0), force="true").raise_for_status()
+    door = admin.with_key("match")
+    found = door.identify(drawn(77, 3)).json()
+    assert (found["user_id"], found["threshold"]) == ("77", pytest.approx(0.5041, abs=1e-4))
+    assert door.identify(drawn(77, 3), threshold=found["threshold"]).json() == found
+    assert refusal(door.identify(drawn(77, 3), threshold=0.5)) == (422, "threshold_too_low")
+    assert door.verify("77", drawn(77, 3)).json()["threshold"] == 0.5

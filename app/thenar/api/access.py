@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from thenar.api.runtime import Run
 from thenar.errors import ThenarError
 from thenar.gallery import administration
 from thenar.store.keys import Key, Role
@@ -19,11 +18,11 @@ class Needs:
         self.untied = untied
 
     async def __call__(
-        self, request: Request, run: Run, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+        self, request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> Key:
         if bearer is None:
             raise ThenarError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.")
-        key = await run.look_up(administration.get_key, bearer.credentials)
+        key: Key = await request.state.runtime.look_up(administration.get_key, bearer.credentials)
         request.state.key_id = key.id
         if not key.has_role(self.role):
             raise ThenarError("forbidden", f"This needs a key with the role {self.role!r}, not {key.role!r}.")

@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 Item = TypeVar("Item")
 
 _CORNERS = [[212.0, 198.5], [388.2, 210.1], [376.6, 386.3], [200.4, 374.7]]
+# Few tools read the `prefixItems` with which a tuple would be described.
+_PAIR = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2})
 
 Role = Annotated[Literal["match", "enroll", "admin"], Field(description="Each role may do what those before it may.")]
 GalleryName = Annotated[str, Field(description="The gallery that the request was about.", examples=["default"])]
@@ -20,7 +22,8 @@ Score = Annotated[float, Field(description="Another palm reaches t at most once 
 Threshold = Annotated[float, Field(description="The threshold that was used.", examples=[0.5])]
 Quality = Annotated[float, Field(description="From 0 to 1.", examples=[0.9])]
 Corners = Annotated[
-    list[tuple[float, float]], Field(description="The crop's four [x, y] corners in the picture.", examples=[_CORNERS])
+    list[Annotated[tuple[float, float], _PAIR]],
+    Field(description="The crop's four [x, y] corners in the picture.", examples=[_CORNERS]),
 ]
 Time = Annotated[datetime, Field(examples=["2026-03-01T09:30:00Z"])]
 
@@ -80,7 +83,9 @@ class Inspection(Answer):
     advice: str | None = Field(description="What the person should change.", examples=["Add some light."])
     quality: Quality | None
     roi: Corners | None
-    size: tuple[int, int] = Field(description="Width and height of the upright picture.", examples=[[640, 480]])
+    size: Annotated[tuple[int, int], _PAIR] = Field(
+        description="Width and height of the upright picture.", examples=[[640, 480]]
+    )
     preview: str | None = Field(description="The palm crop, as a URL.", examples=["data:image/png;base64,iVBOR..."])
     capture: str = Field(description="How the picture was read.", examples=["hand"])
     gallery: GalleryName

@@ -142,6 +142,7 @@ class NewGallery(OneGallery):
     bands: list[Name] | None = Field(
         default=None,
         max_length=MAX_BANDS,
+        json_schema_extra={"uniqueItems": True},
         description="For a multispectral camera. Pictures then go in parts named `image.<band>`.",
         examples=[None, ["green", "nir"]],
     )

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
-from thenar.api.problems import no_such_route, problem
+from thenar.api.problems import no_such_route, problem, route_of
 from thenar.errors import ThenarError
 from thenar.monitoring import REQUEST_SECONDS, REQUESTS, log
 from thenar.settings import Settings
@@ -66,7 +66,7 @@ def _explained(error: Exception) -> ThenarError:
 
 
 def _report(request: Request, status: int, seconds: float) -> None:
-    route = getattr(request.scope.get("route"), "path_format", "other")
+    route = route_of(request)
     method = request.method if request.method in HTTPMethod.__members__ else "other"
     outcome = getattr(request.state, "outcome", "ok")
     REQUESTS.labels(method, route, status, outcome).inc()

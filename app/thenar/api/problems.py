@@ -40,6 +40,11 @@ def problem(request: Request, error: ThenarError) -> JSONResponse:
     return JSONResponse(body, status, headers, MEDIA_TYPE)
 
 
+def route_of(request: Request) -> str:
+    """The pattern of the route, such as /users/{user_id}."""
+    return getattr(request.scope.get("route"), "path_format", "other")
+
+
 def no_such_route() -> ThenarError:
     return ThenarError("not_found", "There is no such route. GET /docs lists them.")
 
@@ -54,5 +59,7 @@ async def on_routing_error(request: Request, error: Exception) -> JSONResponse:
     if error.status_code != 405:
         return problem(request, no_such_route())
     answer = problem(request, ThenarError("method_not_allowed", "This route takes another method. See GET /docs."))
-    answer.headers.update(error.headers or {})
+    # The router knows only the first of the routes that share a path.
+    methods = request.app.openapi()["paths"].get(route_of(request), ["get"])
+    answer.headers["Allow"] = ", ".join(map(str.upper, methods))
     return answer

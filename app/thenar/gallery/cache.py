@@ -52,6 +52,7 @@ class Cache:
             with slot.solving:
                 if self._catch_up(slot, gallery).needs_solving:
                     self._solve(slot, gallery)
+                    give_back_freed_memory()
         except ThenarError:  # it is gone or cannot be read, and what is held may be of people who have been deleted
             self._drop([_key(gallery)])
 

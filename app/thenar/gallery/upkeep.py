@@ -14,7 +14,7 @@ from thenar.store import galleries
 from thenar.store.store import check_secret
 
 ROUND_SECONDS = 0.5
-SECONDS_AFTER_FAILURE = 2
+SECONDS_AFTER_FAILURE = 2.0
 
 
 class Upkeep:

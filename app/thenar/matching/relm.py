@@ -22,7 +22,7 @@ def on_grid(hidden: Floats) -> Floats:
 
     Rows can then be added and taken away for ever: no rounding builds up, and a row taken away leaves no trace.
     """
-    return np.minimum(np.round(hidden * GRID), GRID - 1) / GRID
+    return np.asarray(np.round(hidden * GRID).clip(max=GRID - 1) / GRID, np.float32)
 
 
 def gram(hidden: Floats) -> Doubles:
@@ -70,7 +70,7 @@ class Inverse:
         """Solve afresh from H'H, of which only the lower triangle is read. `precision` is that of the result alone."""
         ridge = product.copy()
         ridge[np.diag_indices_from(ridge)] += regularisation
-        root = _invert_triangle(np.linalg.cholesky(ridge))
+        root = _inverse_root(ridge)
         return cls(_Square.of_root(root, precision), np.empty((0, len(root))))
 
     @classmethod
@@ -86,8 +86,7 @@ class Inverse:
         if not len(hidden):
             return self
         solved = self.times(hidden)
-        factor = np.linalg.cholesky(np.eye(len(hidden)) + solved @ hidden.T)
-        added = _invert_triangle(factor) @ solved
+        added = _inverse_root(np.eye(len(hidden)) + solved @ hidden.T) @ solved
         return type(self)(self.base, np.vstack([self.corrections, added]))._folded_if_due()
 
     def times(self, hidden: Floats) -> Doubles:
@@ -127,6 +126,11 @@ def fit(hidden: Floats, users: ArrayLike, regularisation: float) -> Relm:
     for column, row in zip(columns, hidden, strict=True):
         sums[column] += row
     return Relm(Inverse.of_rows(hidden, regularisation), sums, sums.sum(axis=0))
+
+
+def _inverse_root(matrix: Doubles) -> Doubles:
+    """R, such that R'R is the inverse of this positive definite matrix."""
+    return _invert_triangle(np.asarray(np.linalg.cholesky(matrix), np.float64))
 
 
 def _invert_triangle(lower: Doubles) -> Doubles:

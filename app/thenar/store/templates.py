@@ -18,6 +18,7 @@ from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
 BATCH = 512
+_HIDDEN_BYTES = 2 * HIDDEN_NODES  # a stored template is its row of H in 16 bits, and then its line codes
 
 _samples, _templates = tables.samples.c, tables.templates.c
 _ALL = (
@@ -65,9 +66,9 @@ def of_users_changed(tx: Transaction, gallery: Gallery, *, since: int) -> list[U
 
 def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Floats]:
     """The rows of H that came after that revision, in batches."""
-    rows = (template.hidden for _, template in _read(tx, gallery, _SINCE, revision=since))
+    rows = (plain for _, plain in _read(tx, gallery, _SINCE, revision=since))
     while batch := list(islice(rows, BATCH)):
-        yield np.stack(batch)
+        yield _hidden(batch)
 
 
 def lacking(tx: Transaction, gallery: Gallery, *, among: Sequence[int] | None = None) -> list[int]:
@@ -82,15 +83,18 @@ def remove_other_versions(tx: Transaction, gallery: Gallery) -> None:
     tx.sql.execute(delete(tables.templates).where(_templates.sample_id.in_(own), _templates.version != gallery.version))
 
 
-def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: Any) -> Iterator[tuple[str, Template]]:
+def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: Any) -> Iterator[tuple[str, bytes]]:
     with tx.sql.execute(query, {"gallery": gallery.id, "version": gallery.version, **values}) as rows:
         for user_id, sealed in rows:
-            plain = tx.cipher.open(sealed, *context(gallery.id, user_id, gallery.version))
-            steps = np.frombuffer(plain, "<u2", HIDDEN_NODES)
-            yield user_id, Template(steps / GRID, np.frombuffer(plain, LINE_CODE, offset=steps.nbytes))
+            yield user_id, tx.cipher.open(sealed, *context(gallery.id, user_id, gallery.version))
 
 
-def _grouped(rows: Iterator[tuple[str, Template]]) -> Iterator[UserTemplates]:
+def _grouped(rows: Iterator[tuple[str, bytes]]) -> Iterator[UserTemplates]:
     for user_id, group in groupby(rows, key=lambda row: row[0]):
-        own = [template for _, template in group]
-        yield UserTemplates(user_id, np.array([each.hidden for each in own]), np.array([each.lines for each in own]))
+        own = [plain for _, plain in group]
+        lines = np.frombuffer(b"".join(plain[_HIDDEN_BYTES:] for plain in own), LINE_CODE)
+        yield UserTemplates(user_id, _hidden(own), lines.reshape(len(own), -1))
+
+
+def _hidden(stored: Sequence[bytes]) -> Floats:
+    return np.frombuffer(b"".join(plain[:_HIDDEN_BYTES] for plain in stored), "<u2").reshape(len(stored), -1) / GRID
