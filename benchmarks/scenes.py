@@ -33,13 +33,14 @@ class Hand:
 
 
 def cut_free(picture, corners):
-    """The hand is the reddish region that holds the palm."""
+    """The hand is the largest region that is reddish, or else much brighter than the ground."""
     red, green, _ = cv2.split(cv2.blur(picture, (3, 3)).astype(np.float32))
     centre = corners.mean(axis=0)
-    reddish = ((red > 1.08 * green) & (red > 0.3 * red[int(centre[1]), int(centre[0])])).astype(np.uint8)
-    cv2.fillConvexPoly(reddish, (centre + 0.7 * (corners - centre)).astype(np.int32), 1)
-    outlines, _ = cv2.findContours(reddish, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    body = cv2.drawContours(np.zeros_like(reddish), [max(outlines, key=cv2.contourArea)], 0, 255, cv2.FILLED)
+    palm = red[int(centre[1]), int(centre[0])]
+    skin = ((red > 1.08 * green) & (red > 0.3 * palm) | (red > max(0.6 * palm, 2 * np.median(red)))).astype(np.uint8)
+    cv2.fillConvexPoly(skin, (centre + 0.7 * (corners - centre)).astype(np.int32), 1)
+    outlines, _ = cv2.findContours(skin, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    body = cv2.drawContours(np.zeros_like(skin), [max(outlines, key=cv2.contourArea)], 0, 255, cv2.FILLED)
     return Hand(picture, corners, cv2.blur(cv2.erode(body, None), (3, 3)))
 
 

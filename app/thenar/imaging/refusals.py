@@ -3,7 +3,7 @@
 from thenar.errors import UnusableImageError
 
 ADVICE = {
-    "no_hand": "No hand was found. Show one open hand, palm to the camera. "
+    "no_hand": "No hand was found. Show one open hand with its fingers in view, palm to the camera. "
     "For pictures that are already cropped to the palm, `capture` must be `roi`.",
     "several_hands": "Two hands are in view and neither is clearly nearer. Show one hand.",
     "hand_closed": "The fingers cover the palm. Open the hand flat.",
