@@ -30,7 +30,7 @@ def install(lock):
     wanted = hashlib.sha256(os.fsencode(ROOT) + lock.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
-    print("Installing " + lock.name + " into .venv. This is needed once.", file=sys.stderr)
+    print("Installing " + lock.name + " into .venv. This is needed once, and takes about a minute.", file=sys.stderr)
     if not PYTHON.exists():  # Debian's Python comes without ensurepip
         venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=find_spec("ensurepip") is not None)
     pip = [PYTHON, "-m", "pip"] if PIP.exists() else [sys.executable, "-m", "pip", "--python", PYTHON]
@@ -74,4 +74,7 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    try:
+        main(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -64,6 +64,13 @@ def test_the_file_at_fault_is_named_and_gives_the_terminal_no_orders(thenar):
     assert_one_line_failure(thenar("enroll", "alice", "a0", "\x1b[2J\nnotes"), r"\x1b[2J\nnotes: ")
 
 
+def test_a_conflict_names_the_options_that_settle_it(thenar):
+    thenar("enroll", "a. b=true", "a0")
+    outcome = thenar("enroll", "a. b=true", "a1")
+    assert_one_line_failure(outcome, "--append")
+    assert "a. b=true" in outcome.err
+
+
 def test_inspect_gives_the_quality_or_the_advice(thenar):
     Path("black").write_bytes(png(np.zeros((128, 128), np.uint8)))
     usable, unusable = thenar("inspect", "a0"), thenar("inspect", "black")

@@ -1,6 +1,7 @@
 """Commands that send palms to a running service."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ def enroll(
 ) -> None:
     """Enrol a user: all the pictures, or none."""
     images = _images(files, bands)
-    with Client(url, gallery=gallery) as client, _naming_culprit(images):
+    with Client(url, gallery=gallery) as client, _in_the_users_terms(images):
         answer = client.enroll(user, *images, append=append, replace=replace, force=force)
     report(answer, as_json, [enrolment_line(answer)])
 
@@ -77,7 +78,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Tell whether two pictures show one palm. Exits with 0 if they do and 1 if not."""
-    with Client(url) as client, _naming_culprit(list(files)):
+    with Client(url) as client, _in_the_users_terms(list(files)):
         answer = client.compare(*files, capture=capture, threshold=threshold)
     report(answer, as_json, [decision_line(answer)])
     raise Exit(MATCH if answer.match else NO_MATCH)
@@ -133,11 +134,13 @@ def _one_image(files: list[Path], bands: list[str] | None) -> Image:
 
 
 @contextmanager
-def _naming_culprit(images: list[Image]) -> Iterator[None]:
-    """The service knows an image by its position, the user by its name."""
+def _in_the_users_terms(images: list[Image]) -> Iterator[None]:
+    """The service speaks of an image's position and of `force=true`, where the user knows its name and `--force`."""
     try:
         yield
     except ServiceError as error:
+        cause, stop, advice = error.detail.rpartition(". ")  # only the cause quotes the user's own text
+        error.detail = cause + stop + re.sub(r"(\w+)=true", r"--\1", advice)
         if error.image is not None:
             image = images[error.image]
             names = image.values() if isinstance(image, dict) else [image]
