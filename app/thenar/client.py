@@ -217,5 +217,5 @@ def _refusal(response: httpx.Response) -> ServiceError:
     }
     if response.headers.get("Content-Type", "").startswith("application/problem+json"):
         problem |= response.json()
-    facts = {"status": response.status_code, "retry_after": int(wait) if wait.isdigit() else None}
-    return ServiceError(**problem | facts)
+    problem |= {"status": response.status_code, "retry_after": int(wait) if wait.isdigit() else None}
+    return ServiceError(**problem)
