@@ -48,7 +48,7 @@ class LiveService:
     def __init__(self, data_dir, *, workers=1, **settings):
         self.settings = {"data_dir": data_dir, "admin_key": ADMIN_KEY, **settings}
         self.admin_key = self.settings["admin_key"]
-        self.port = free_port()
+        self.port, self._workers = free_port(), workers
         self.url = f"http://127.0.0.1:{self.port}"
         self._output = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115 (lives as long as this object)
         command = [sys.executable, "-m", "thenar", "serve", "--port", str(self.port), "--workers", str(workers)]
@@ -79,7 +79,13 @@ class LiveService:
         return [self.process, *self.process.children(recursive=True)]
 
     def workers(self):
-        return [process for process in self.family() if "spawn_main" in " ".join(process.cmdline())]
+        """The worker processes, once all have got as far as loading the models."""
+
+        def started():
+            return [each for each in self.process.children() if "onnxruntime" in str(each.memory_maps())]
+
+        wait_until(lambda: len(started()) == self._workers)
+        return started()
 
     def kill(self):
         if self.process.poll() is None:
@@ -107,6 +113,7 @@ class Postgres:
         self._durable = durable
         self.folder = Path(tempfile.mkdtemp(prefix="thenar-postgres-"))
         self._port = free_port()
+        self._url = f"postgresql://thenar@127.0.0.1:{self._port}/postgres"
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it will not run as root
         if self._user:
             shutil.chown(self.folder, self._user)
@@ -134,13 +141,14 @@ class Postgres:
         return [server, *server.children()]
 
     def new_database(self):
+        """The URL of an empty schema, which is as good as a database and far quicker to make and remove."""
         name = f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        self.execute(f"CREATE SCHEMA {name}")
+        return f"{self._url}?options=-csearch_path%3D{name}"
 
-    def _url(self, name):
-        return f"postgresql://thenar@127.0.0.1:{self._port}/{name}"
+    def execute(self, statement):
+        with psycopg.connect(self._url, autocommit=True, options="-cdefault_transaction_read_only=off") as connection:
+            connection.execute(statement)
 
     def _run(self, program, *arguments):
         command = [postgres_programs() / program, "-D", self.folder / "data", *arguments]

@@ -82,7 +82,7 @@ def test_every_process_forgets_even_if_it_is_idle(settings, way):
     def remembered(service):
         index = service.service.cache.index(service.gallery)
         alice = index.roster.members[index.roster.columns["alice"]]
-        return [weakref.ref(each) for each in (alice.lines, alice.vector, index.inverse, index.roster.total)]
+        return [weakref.ref(each) for each in (alice.lines, alice.steps, index.inverse, index.roster.total)]
 
     def forgotten(references):
         gc.collect()

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import httpx
 import psutil
-import psycopg
 import pytest
 from sqlalchemy import Engine, event, update
 
@@ -125,14 +124,15 @@ def test_a_database_that_hangs_is_away_too(own_postgres, tmp_path, monkeypatch):
         wait_until(lambda: admin.get("/readyz").is_success)
 
 
-def test_a_database_that_has_become_read_only(postgres, tmp_path):
-    url = postgres.new_database()
-    with direct(settings_for(tmp_path, url)) as service:
-        with psycopg.connect(url, autocommit=True) as connection:
-            connection.execute(f"ALTER DATABASE {connection.info.dbname} SET default_transaction_read_only = on")
-        service.service.store.close()  # its next connections are new ones
-        with pytest.raises(ThenarError, match="not available"):
-            service.enroll("alice", shots(1, 0))
+def test_a_database_that_has_become_read_only(own_postgres, tmp_path):
+    with direct(settings_for(tmp_path, own_postgres.new_database())) as service:
+        own_postgres.execute("ALTER DATABASE postgres SET default_transaction_read_only = on")
+        try:
+            service.service.store.close()  # its next connections are new ones
+            with pytest.raises(ThenarError, match="not available"):
+                service.enroll("alice", shots(1, 0))
+        finally:
+            own_postgres.execute("ALTER DATABASE postgres RESET default_transaction_read_only")
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux, to limit the size of a process's files")

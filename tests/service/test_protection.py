@@ -1,4 +1,7 @@
+import os
 import stat
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +12,7 @@ from hypothesis import strategies as st
 from sqlalchemy import update
 
 from tests.palms import drawn, png
-from tests.processes import ADMIN_KEY, SECRET, LiveService, thenar
+from tests.processes import ADMIN_KEY, SECRET, LiveService, environment, thenar
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
 from thenar.gallery.service import Service
@@ -146,6 +149,17 @@ def test_a_generated_secret_survives_a_rotation_that_is_cut_short(tmp_path, monk
     with direct(settings) as service:
         assert service.who(1) == "alice"
     assert (settings.secret_file.read_text() == old) == (crash == "audit.record")
+
+
+def test_a_generated_admin_key_is_printed_to_a_terminal(tmp_path):
+    screen, terminal = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-m", "thenar", "serve", "--port", "0"]
+    with subprocess.Popen(command, env=environment(data_dir=tmp_path), stdout=terminal) as process:
+        os.close(terminal)
+        with os.fdopen(screen) as lines:
+            printed = next(line for line in lines if line.startswith("Admin key"))
+            process.kill()
+    assert printed == f"Admin key: {(tmp_path / 'admin.key').read_text()}"
 
 
 def test_the_first_start_is_safe(tmp_path):

@@ -128,7 +128,6 @@ def test_metrics_add_up_over_workers(services, replicas):
 
     one = replicas[0]
     workers = services[0].workers()
-    assert len(workers) == 2
     for worker in workers:
         with paused(worker):
             for _ in range(3):

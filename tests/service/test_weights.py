@@ -14,7 +14,8 @@ from tests.service.calls import direct, rows, settings_for, shots
 from thenar.features.extraction import Extractor
 from thenar.features.methods import HIDDEN_NODES, REGULARISATION
 from thenar.gallery import cache
-from thenar.gallery.roster import EXACT_USERS, Roster
+from thenar.gallery.enrolment import MAX_SAMPLES
+from thenar.gallery.roster import EXACT_USERS, Member, Roster
 from thenar.gallery.screen import BLOCK
 from thenar.imaging.acquisition import acquire
 from thenar.matching.relm import on_grid
@@ -72,7 +73,7 @@ def test_a_large_rosters_best_outputs_are_exact_after_changes():
 
     def newcomers(numbers):
         rows = on_grid(random.normal(0.5, 0.03, (len(numbers), 1, HIDDEN_NODES)).astype(np.float32))
-        return [UserTemplates(str(number), own, None) for number, own in zip(numbers, rows, strict=True)]
+        return [UserTemplates(str(number), own, np.empty(len(own))) for number, own in zip(numbers, rows, strict=True)]
 
     roster = Roster().updated(changed=newcomers(range(EXACT_USERS)))
     roster = roster.updated(changed=newcomers(range(20, 2 * BLOCK + 5)))
@@ -83,6 +84,13 @@ def test_a_large_rosters_best_outputs_are_exact_after_changes():
     assert np.take_along_axis(products, best, 1) == pytest.approx(np.take_along_axis(exact, best, 1), abs=1e-3)
     assert np.abs(products - exact).max() < 0.2 * exact.std(axis=1).min()
     assert [roster.columns[member.user_id] for member in roster.members] == list(range(2 * BLOCK - 4))
+
+
+@pytest.mark.parametrize("samples", [1, 3, MAX_SAMPLES])
+def test_a_users_vector_is_held_exactly(samples):
+    hidden = on_grid(np.random.default_rng(0).random((samples, HIDDEN_NODES), np.float32))
+    member = Member.of(UserTemplates("alice", hidden, np.empty(samples)))
+    assert np.array_equal(member.vector, hidden.sum(axis=0, dtype=np.float64))
 
 
 def test_a_small_gallery_has_no_matrix_in_memory_or_on_disk(tmp_path):

@@ -24,6 +24,7 @@ from thenar.monitoring import SHARED_METRICS, log, logging_config
 from thenar.settings import Settings
 
 SHUTDOWN_SECONDS = 20
+KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep theirs, or they would write to a closing connection
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
@@ -42,8 +43,9 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             server_header=False,
             http="h11",  # the other parser sets no limit on headers, which anyone may send
             ws="none",
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-            timeout_worker_healthcheck=60,
+            timeout_worker_healthcheck=30,
         )
         if workers > 1:
             load_method.cache_clear()  # the supervisor has no more use for the models

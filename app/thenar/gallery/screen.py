@@ -4,7 +4,7 @@ Multiplying by every user's vector takes as long as reading them all from memory
 The few users who come out best are then worked out exactly.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,11 +39,10 @@ class _Block:
     offsets: NDArray[np.int32]  # [users], what shifting a query's levels above zero adds to its products
 
     @classmethod
-    def of(cls, vectors: Sequence[Floats]) -> Self:
-        rest = np.array(vectors)
-        centre = rest.mean(axis=0)
-        shares = rest @ centre / (centre @ centre)
-        rest -= shares[:, None] * centre
+    def of(cls, vectors: Floats) -> Self:
+        centre = vectors.mean(axis=0)
+        shares = vectors @ centre / (centre @ centre)
+        rest = vectors - shares[:, None] * centre
         steps = np.maximum(rest.max(axis=1), -rest.min(axis=1)) / 127 + np.float32(1e-12)
         rest /= steps[:, None]
         np.rint(rest, out=rest)
@@ -55,12 +54,12 @@ class _Block:
 class Screen:
     blocks: tuple[_Block, ...] = ()
 
-    def updated(self, vectors: Sequence[Floats], changed: Iterable[int]) -> Self:
-        """The screen of these vectors, which differ from the former ones only at the changed positions."""
+    def updated(self, users: int, changed: Iterable[int], vectors: Callable[[slice], Floats]) -> Self:
+        """The screen of that many users, whose vectors differ from the former ones only at the changed positions."""
         stale = {position // BLOCK for position in changed}
         blocks = (
-            _Block.of(vectors[start : start + BLOCK]) if number in stale else self.blocks[number]
-            for number, start in enumerate(range(0, len(vectors), BLOCK))
+            _Block.of(vectors(slice(start, start + BLOCK))) if number in stale else self.blocks[number]
+            for number, start in enumerate(range(0, users, BLOCK))
         )
         return type(self)(tuple(blocks))
 

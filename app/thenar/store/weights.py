@@ -21,6 +21,7 @@ from thenar.store.tables import samples, weights
 # A gallery has a matrix from this many samples on, and it is written again after as many more.
 MATRIX_SAMPLES = HIDDEN_NODES // 2
 
+_LOWER = np.tri(HIDDEN_NODES, dtype=bool)
 _NO_ROWS = np.empty((0, HIDDEN_NODES), np.float32)
 
 
@@ -41,7 +42,7 @@ def current(tx: Transaction, gallery: Gallery) -> Doubles:
     sealed = tx.sql.scalar(select(weights.c.sealed).where(weights.c.gallery_id == gallery.id))
     if sealed:
         plain = tx.cipher.open(sealed, *context(gallery.id, gallery.version))
-        product[np.tri(HIDDEN_NODES, dtype=bool)] = np.frombuffer(plain, "<f8")
+        product[_LOWER] = np.frombuffer(plain, "<f8")
     for rows in templates.hidden_rows(tx, gallery, since=gallery.solved_revision if sealed else -1):
         product += gram(rows)
     return product
@@ -58,8 +59,8 @@ def write(tx: Transaction, gallery: Gallery, *, without: Floats = _NO_ROWS) -> G
     """Write the weights whole, leaving out the rows of samples that are about to be deleted."""
     if galleries.size(tx, gallery)[1] - len(without) < MATRIX_SAMPLES:
         return discard(tx, gallery)
-    triangle = (current(tx, gallery) - gram(without))[np.tri(HIDDEN_NODES, dtype=bool)]
-    sealed = tx.cipher.seal(triangle.astype("<f8").tobytes(), *context(gallery.id, gallery.version))
+    triangle = current(tx, gallery)[_LOWER] - gram(without)[_LOWER]
+    sealed = tx.cipher.seal(np.asarray(triangle, "<f8").tobytes(), *context(gallery.id, gallery.version))
     gallery = discard(tx, gallery)
     tx.sql.execute(insert(weights), {"gallery_id": gallery.id, "sealed": sealed})
     return gallery
