@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
-from benchmarks.spoiling import PALM_WIDTH, SPOILERS
+from benchmarks.spoiling import PALM_WIDTH, SPOILERS, dirty, smudged
 from thenar.features.extraction import Extractor
 from thenar.matching.scale import ONE_IN_A_THOUSAND, TENFOLD, VERIFY_THRESHOLD, false_match_rate, to_score
 from thenar.matching.search import Scorer
@@ -35,7 +35,8 @@ CONDITIONS = (
     Condition("1 sample", samples=1, palms=200),
     Condition("3 samples", palms=200, probes=150),
     Condition("10 samples", samples=10),
-    *(Condition(spoil.__name__, spoil=spoil) for spoil in SPOILERS),
+    # Behind dirt a comparison takes several times as long.
+    *(Condition(spoil.__name__, probes=40 if spoil in (dirty, smudged) else 100, spoil=spoil) for spoil in SPOILERS),
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 VERIFY_THRESHOLD = 0.5
 
 # Both are fitted by benchmarks/calibration.py, to the worst of all cameras and conditions, with a margin.
-ONE_IN_A_THOUSAND = 10.0  # the evidence that earns the score 0.3
+ONE_IN_A_THOUSAND = 10.7  # the evidence that earns the score 0.3
 TENFOLD = 1.4  # the further evidence that makes a stranger ten times rarer, and earns 0.1 more
 
 _MOST_EVIDENCE = 60.0  # a sharp crop against itself
