@@ -38,7 +38,7 @@ SECOND_VISIT = ("2_01", "2_05", "2_09")
 STRANGERS = 200
 NEWCOMERS, NEWCOMERS_AT_ONCE = 100, 10
 HANDS, SHOWINGS = 8, 5
-CONNECTIONS, LOAD_SECONDS = 16, 15
+CONNECTIONS, ROUNDS, ROUND_SECONDS = 16, 7, 4
 
 
 def identification(service, image, gallery="crops"):
@@ -94,14 +94,22 @@ def identify_hands(service, palm_data):
         report_times(f"/identify, a hand at {what} ({megabytes:.2f} MB; {right}/{len(photos)} recognised)", times)
 
 
-def throughput(service, palm_data, label):
-    members = [identification(service, image) for _, image in returns_of(palm_data)]
-    for seconds in (3, LOAD_SECONDS):  # the first round waits for every worker, and has it load the gallery
-        times, before = [], cpu_seconds(service)
+def throughput(folder, url, palm_data):
+    """One worker and two take turns, so that a machine whose speed drifts treats them alike."""
+
+    def rate(service):
+        times, before, started = [], cpu_seconds(service), time.perf_counter()
         with in_the_background(service, members, times, CONNECTIONS):
-            time.sleep(seconds)
-    cores = (cpu_seconds(service) - before) / LOAD_SECONDS
-    report(f"{label}: crops a second", f"{len(times) / LOAD_SECONDS:.0f}, on {cores:.2f} cores")
+            time.sleep(ROUND_SECONDS)
+        return np.array([len(times), cpu_seconds(service) - before]) / (time.perf_counter() - started)
+
+    with serving(folder, database_url=url) as one, serving(folder, database_url=url, workers=2) as two:
+        members = [identification(one, image) for _, image in returns_of(palm_data)]
+        two.workers()
+        rounds = np.array([[rate(one), rate(two)] for _ in range(1 + ROUNDS)])[1:]  # the first loads the gallery
+    for workers, (rates, cores) in enumerate(rounds.transpose(1, 2, 0), 1):
+        spread = f"median {np.median(rates):.0f} ({min(rates):.0f} to {max(rates):.0f})"
+        report(f"{workers} worker(s): crops a second", f"{spread}, on {np.median(cores):.2f} cores")
 
 
 def compare_with_everyone(folder, palm_data):
@@ -178,9 +186,7 @@ def measure(palm_data, folder, sizes, postgres):
                 if size == SIZES[0]:
                     identify_hands(service, palm_data)
             if size == SIZES[0]:
-                for workers in (1, 2):
-                    with serving(data, database_url=url, workers=workers) as service:
-                        throughput(service, palm_data, f"{label}, {workers} worker(s)")
+                throughput(data, url, palm_data)
                 compare_with_everyone(data, palm_data)
 
 
