@@ -89,7 +89,8 @@ class Cell:
             rows, self.accepted = saved["rows"], saved["accepted"]
         self.strangers, self.mates = rows[rows[:, 2] == 0, :2], rows[rows[:, 2] == 1, :2]
         evidence, samples = self.strangers.T
-        self.level = np.quantile(evidence - TENFOLD * np.log10(samples), 0.999) if len(evidence) >= 1000 else 0
+        self.evidence = evidence - TENFOLD * np.log10(samples)
+        self.level = np.quantile(self.evidence, 0.999) if len(evidence) >= 1000 else 0
 
     def false_matches(self, level=ONE_IN_A_THOUSAND):
         scores = np.array([to_score(*pair, level) for pair in self.strangers])
@@ -112,7 +113,10 @@ def report(cells):
         allowed = [pairs * false_match_rate(threshold) for threshold in THRESHOLDS]
         return [f"{pairs:,}", counts(allowed), counts(sum(cell.false_matches(level) for cell in group))]
 
-    print(f"Fitted level: {fitted_level(cells.values()):.2f}; shipped: {ONE_IN_A_THOUSAND}\n")
+    print(f"Fitted level: {fitted_level(cells.values()):.2f}; shipped: {ONE_IN_A_THOUSAND}")
+    pooled = np.concatenate([cell.evidence for cell in cells.values()])
+    tail = np.quantile(pooled, [0.99, 0.999, 0.9999, 1])
+    print(f"Evidence that 1 in 100, 1,000, 10,000 and all {len(pooled):,} strangers' pairs reach: {tail.round(1)}\n")
     rows = []
     for name in CAPTURES:
         own = [cell for (owner, _), cell in cells.items() if owner == name]
