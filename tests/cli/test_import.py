@@ -67,10 +67,17 @@ def test_a_palm_that_has_an_id_gets_no_second_one_from_its_other_pictures(thenar
     assert (code, refused, samples(client)) == (2, {"alias": "palm_already_enrolled"}, {"alice": 1})
 
 
-def test_a_second_hand_is_refused_on_every_run_without_losing_the_first(thenar, client, monkeypatch):
+def test_a_folder_may_hold_both_hands(thenar, client):
+    lay_out({f"alice/{palm} {shot}.png": drawn(palm, shot) for palm in (1, 2) for shot in range(2)})
+    code, _, refused = imported(thenar)
+    assert (code, sorted(refused), samples(client)) == (0, [], {"alice": 4})
+
+
+def test_a_later_second_hand_is_refused_on_every_run_without_losing_the_first(thenar, client, monkeypatch):
     monkeypatch.setenv("THENAR_KEY", client.create_key("enroll", gallery=client.gallery).key)
-    lay_out({f"alice/left {shot}.png": drawn(1, shot) for shot in range(3)})
     lay_out({f"alice/right {shot}.png": drawn(2, shot) for shot in range(4)})
+    imported(thenar)
+    lay_out({f"alice/left {shot}.png": drawn(1, shot) for shot in range(3)})
     for _ in range(3):  # enough failures to meet the limit on attempts
         code, _, refused = imported(thenar)
         assert (code, sorted(refused)) == (0, ["left 0.png", "left 1.png", "left 2.png"])

@@ -110,7 +110,7 @@ def test_an_appended_picture_goes_where_identify_would_give_it(admin):
 
 
 @pytest.mark.parametrize(
-    ("palms", "blamed"), [([1, 1, 2], {2}), ([2, 1, 1], {0}), ([1, 2], {0, 1}), ([1, 2, 1, 2, 1], {1})]
+    ("palms", "blamed"), [([1, 1, 2], {2}), ([2, 1, 1], {0}), ([1, 2, 3], {0, 1, 2}), ([1, 2, 1, 2, 3], {4})]
 )
 def test_a_strangers_picture_cannot_be_slipped_in(admin, palms, blamed):
     images = [drawn(palm, shot) for shot, palm in enumerate(palms)]
@@ -118,6 +118,17 @@ def test_a_strangers_picture_cannot_be_slipped_in(admin, palms, blamed):
     assert refusal(reply) == (422, "different_palms")
     assert reply.json()["image"] in blamed
     assert admin.enroll("alice", images, force="true").status_code == 201
+
+
+@pytest.mark.parametrize("palms", [[1, 2], [1, 2, 1, 2, 1]])
+def test_both_hands_can_be_enrolled_together(admin, palms):
+    assert admin.enroll("alice", [drawn(palm, shot) for shot, palm in enumerate(palms)]).status_code == 201
+    assert [admin.identify(drawn(palm, 9)).json()["user_id"] for palm in (1, 2, 3)] == ["alice", "alice", None]
+
+
+def test_a_second_hand_that_is_somebody_elses_is_refused(admin):
+    admin.enroll("bob", shots(2, 0))
+    assert refusal(admin.enroll("alice", [drawn(1), drawn(2, 1)])) == (409, "palm_already_enrolled")
 
 
 def test_the_limits_on_images_and_samples(admin):

@@ -21,7 +21,7 @@ ImageArgument = Annotated[list[Path], Argument(metavar="IMAGE", help="A picture 
 
 def enroll(
     user: UserArgument,
-    files: Annotated[list[Path], Argument(metavar="IMAGE", help="Pictures of one palm. Three are best.")],
+    files: Annotated[list[Path], Argument(metavar="IMAGE", help="Pictures of one palm or both; best three of each.")],
     append: Annotated[bool, Option("--append", help="Add to the samples of a user who exists.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap all of the user's samples (admin).")] = False,
     force: Annotated[bool, Option("--force", help="Skip the palm checks, as for a second hand (admin).")] = False,

@@ -7,7 +7,7 @@ from typing import Literal
 from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor, Template
 from thenar.gallery import erasure
-from thenar.gallery.palm_checks import Offer, check_nobody_has, check_one_palm, find_mismatch, find_suspects
+from thenar.gallery.palm_checks import Offer, by_palm, check_nobody_has, find_mismatch, find_suspects
 from thenar.gallery.pictures import Shot, Uploads, digest, palm_in, shots
 from thenar.gallery.service import Service, gallery_for
 from thenar.imaging.acquisition import Palm
@@ -47,9 +47,8 @@ def enroll(
     if not new:
         return Enrolled(target.name, kept, 0, palms)
     with stage("search"):
-        if mode != "append" and not force:
-            check_one_palm(new)
-        suspects = None if force else find_suspects(service.cache.index(target), user_id, new)
+        groups = [new] if mode == "append" or force else by_palm(new)
+        suspects = None if force else find_suspects(service.cache.index(target), user_id, groups)
 
     with stage("enroll"), service.store.writing() as tx:
         target = galleries.require_version(galleries.lock(tx, target), extractor.version)

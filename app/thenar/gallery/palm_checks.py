@@ -1,6 +1,7 @@
-"""Whose palm an enrolment shows: one palm, the user's own when appending, and nobody else's."""
+"""Whose palm an enrolment shows: one person's, the user's own when appending, and nobody else's."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -40,8 +41,8 @@ class Suspects:
     users: int  # in the gallery
 
 
-def check_one_palm(offers: list[Offer]) -> None:
-    """Group the pictures that match each other. All but the largest group, or of equals the best, are at fault."""
+def by_palm(offers: list[Offer]) -> list[list[Offer]]:
+    """Group the pictures that match each other. A person has two palms, and an odd one out is taken for a mistake."""
     groups = [offers[:1]]
     for offer in offers[1:]:
         scorer, joined, apart = Scorer(offer.probe), [offer], []
@@ -51,10 +52,12 @@ def check_one_palm(offers: list[Offer]) -> None:
             else:
                 apart.append(group)
         groups = [*apart, joined]
-    groups.remove(max(groups, key=lambda group: (len(group), sum(each.palm.quality for each in group))))
-    if groups:
-        detail = "This picture does not show the same palm as the others. Enrol one hand, and take the picture again."
-        raise ThenarError("different_palms", detail, image=min(each.position for group in groups for each in group))
+    groups.sort(key=lambda group: (len(group), sum(each.palm.quality for each in group)), reverse=True)
+    odd = [group for rank, group in enumerate(groups) if rank >= 2 or len(group) == 1 < len(groups[0])]
+    if odd:
+        detail = "This picture shows another palm than the rest. Leave it out, or send two or more of each hand."
+        raise ThenarError("different_palms", detail, image=min(each.position for group in odd for each in group))
+    return groups
 
 
 def find_mismatch(
@@ -73,12 +76,12 @@ def find_mismatch(
     return None
 
 
-def find_suspects(index: Index, user_id: str, offers: list[Offer]) -> Suspects:
-    """The pictures show one palm, so only the best gets a whole search. The others stop at the first shortlist."""
-    best, found = max(offers, key=lambda offer: offer.palm.quality), set()
+def find_suspects(index: Index, user_id: str, palms: list[list[Offer]]) -> Suspects:
+    """Only the best picture of each palm gets a whole search. The others stop at the first shortlist."""
+    best, found = [max(offers, key=lambda offer: offer.palm.quality) for offers in palms], set()
     top_k = 2 if user_id in index.roster.columns else 1  # the user's own samples must not hide who comes second
-    for offer in offers if len(index) else []:
-        enough = identify_threshold(len(index)) if offer is best else 0
+    for offer in chain(*palms) if len(index) else []:
+        enough = identify_threshold(len(index)) if offer in best else 0
         found |= {each.user for each in compared(offer.probe, index, enough, top_k) if each.score >= SAME_PALM_SCORE}
     return Suspects({index.roster.members[user].user_id for user in found}, index.gallery.revision, len(index))
 

@@ -22,7 +22,7 @@ router = APIRouter(tags=["palms"])
 async def enroll(
     run: Run, caller: Enroller, form: Annotated[forms.Enroll, Depends(Reads(forms.Enroll))]
 ) -> answers.Enrolment:
-    """Store pictures of one palm under a user's id: all of them, or none. Sending the same files again is safe."""
+    """Store pictures of a user's palm, or of both palms: all of them, or none. Sending the same files again is safe."""
     done = await run.change(
         enrolment.enroll,
         caller,
