@@ -6,14 +6,16 @@ python -m benchmarks.accuracy PALM_DATA [SET ...]
 import argparse
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
+from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor
 from thenar.features.methods import REGULARISATION
+from thenar.gallery.palm_checks import Offer, by_palm
 from thenar.lab import metrics
 from thenar.matching import relm
 from thenar.matching.scale import identify_threshold
@@ -37,11 +39,22 @@ class RealSet:
         self.name, self.files, self._extractor = folder.name, palm_files(folder), Extractor()
         every = [file for files in self.files.values() for file in files]
         self.palms = {file: palm_in(file.read_bytes(), CAPTURES[self.name]) for file in every}
-        self.templates = {
-            palm: [self.probe(file).template for file in files[:ENROLLED] if self.palms[file]]
-            for palm, files in self.files.items()
-        }
-        self.lines = {palm: np.stack([each.lines for each in own]) for palm, own in self.templates.items() if own}
+        self.first = {palm: list(filter(self.palms.get, files[:ENROLLED])) for palm, files in self.files.items()}
+
+    @cached_property
+    def lines(self):
+        """Each palm's first images, odd ones included."""
+        return {palm: np.stack([self.probe(file).lines for file in own]) for palm, own in self.first.items() if own}
+
+    def enrolled(self, palm):
+        """The templates that /enroll keeps, when each picture that it refuses is left out."""
+        probes = [(self.palms[file], self.probe(file)) for file in self.first[palm]]
+        offers = [Offer(position, found, None, probe, probe.template) for position, (found, probe) in enumerate(probes)]
+        while True:
+            try:
+                return [offer.template for group in by_palm(offers) for offer in group]
+            except ThenarError as error:
+                offers = [offer for offer in offers if offer.position != error.facts["image"]]
 
     def probe(self, file):
         return self._extractor.probe(self.palms[file].crop, self.palms[file].place)
@@ -54,18 +67,25 @@ class RealSet:
 
 class Gallery:
     def __init__(self, real, names):
-        self.names, self._real = [name for name in names if name in real.lines], real
-        rows = [(each.hidden, user) for user, name in enumerate(self.names) for each in real.templates[name]]
+        self.names, self._real = [name for name in names if real.first[name]], real
+        self._templates = [real.enrolled(name) for name in self.names]
+        rows = [(each.hidden, user) for user, own in enumerate(self._templates) for each in own]
         hidden, users = zip(*rows, strict=True)
         self.outputs = relm.fit(np.stack(hidden), users, REGULARISATION).outputs
         self.threshold = identify_threshold(len(self.names))
 
     def lines(self, user):
-        return self._real.lines[self.names[user]]
+        return np.stack([each.lines for each in self._templates[user]])
 
     def identify(self, file):
         found = self._real.palms[file] and search(self._real.probe(file), self, self.threshold)
         return self.names[found[0].user] if found else None
+
+    def would_match(self, file, name):
+        """Whether comparing with everyone would find this user."""
+        if not self._real.palms[file] or name not in self.names:
+            return False
+        return score(self._real.probe(file), self.lines(self.names.index(name))) >= self.threshold
 
 
 def recognition(real):
@@ -76,8 +96,7 @@ def recognition(real):
     for palm in members:
         for file in real.returns(palm):
             named = gallery.identify(file)
-            comparable = named != palm and real.palms[file] and palm in real.lines
-            lost = bool(comparable) and score(real.probe(file), real.lines[palm]) >= gallery.threshold
+            lost = named != palm and gallery.would_match(file, palm)
             count.update(returns=1, recognised=named == palm, mistaken=named not in (palm, None), lost=lost)
     admitted = [gallery.identify(file) is not None for palm in strangers for file in real.files[palm]]
     return [
