@@ -140,7 +140,7 @@ def test_galleries_and_keys_are_made_and_removed(console, client):
     name = f"a-{client.gallery}"
     go_to(console, "Galleries")
     console.get_by_label("Name").fill(name)
-    console.get_by_label("Bands").fill("green, nir")
+    console.get_by_role("textbox", name="Bands").fill("green, nir")
     press(console, "Create gallery")
     expect(console.locator("#gallery")).to_contain_text(name)
     assert [gallery.bands for gallery in client.list_galleries() if gallery.name == name] == [["green", "nir"]]

@@ -18,7 +18,8 @@ def test_a_ready_crop_is_taken_as_it_is():
 @pytest.mark.parametrize("rows", [300, 240])
 def test_a_ready_crop_may_be_large_coloured_and_oblong(rows):
     crop = levels(draw_palm(1, size=300)[:rows, :, None] * (1, 0.8, 0.7))
-    assert matches(palm_of(crop, "roi"), palm_of(draw_palm(1, 1), "roi"))
+    cut_alike = draw_palm(1, 1)[: 128 * rows // 300]
+    assert matches(palm_of(crop, "roi"), palm_of(cut_alike, "roi"))
 
 
 @pytest.mark.parametrize(
