@@ -128,3 +128,8 @@ def test_real_palms_match_across_visits_and_strangers_do_not():
     scores = np.array([[score(returning, user) for user in users] for returning in (probe(p[-1]) for p in palms)])
     assert scores.diagonal().min() > VERIFY_THRESHOLD
     assert scores[~np.eye(40, dtype=bool)].max() < 0.35
+
+
+def test_consecutive_shots_of_real_palms_match_though_some_hands_barely_moved():
+    pairs = [[cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in files[:2]] for files in real_set("tongji")[40:100]]
+    assert min(compare(*pair) for pair in pairs) > VERIFY_THRESHOLD
