@@ -10,13 +10,13 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+from thenar.service.palm_checks import Offer, by_palm
 
 from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
 from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor
 from thenar.features.methods import REGULARISATION
-from thenar.gallery.palm_checks import Offer, by_palm
-from thenar.lab import metrics
+from thenar.lab.evaluation import metrics
 from thenar.matching import relm
 from thenar.matching.scale import identify_threshold
 from thenar.matching.search import Scorer, score, search

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from benchmarks.spoiling import PALM_WIDTH, SPOILERS, dirty, smudged
 
 from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
-from benchmarks.spoiling import PALM_WIDTH, SPOILERS, dirty, smudged
 from thenar.features.extraction import Extractor
 from thenar.matching.scale import ONE_IN_A_THOUSAND, TENFOLD, VERIFY_THRESHOLD, false_match_rate, to_score
 from thenar.matching.search import Scorer

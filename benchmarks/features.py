@@ -19,7 +19,7 @@ from thenar.arrays import Floats
 from thenar.features import sgf
 from thenar.features.gumaei import IMAGE_SIZE, hog_sgf
 from thenar.features.methods import load_method
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 ROUNDS = 10
 CALLS = 20  # in each round

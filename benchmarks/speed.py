@@ -28,11 +28,11 @@ from benchmarks.speed_tools import (
     serving,
     timed,
 )
-from tests.processes import ADMIN_KEY, Postgres
 from thenar.imaging.acquisition import acquire
 from thenar.matching.search import Scorer
 from thenar.store import galleries, tables, templates
 from thenar.store.store import migrate
+from thenar.testing import ADMIN_KEY, Postgres
 
 SECOND_VISIT = ("2_01", "2_05", "2_09")
 STRANGERS = 200

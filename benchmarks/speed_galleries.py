@@ -18,17 +18,17 @@ import numpy as np
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from tests.processes import ADMIN_KEY, SECRET
 from thenar.features.extraction import Extractor, Template
 from thenar.features.methods import load_method
-from thenar.gallery.enrolment import add_samples
-from thenar.gallery.service import Service
 from thenar.imaging.acquisition import acquire
 from thenar.imaging.crop import CORE, WHOLE_PICTURE, with_margin
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
+from thenar.service.enrolment import add_samples
+from thenar.service.service import Service
 from thenar.settings import Settings
 from thenar.store import galleries, samples, templates, users, weights
 from thenar.store.samples import Sample
+from thenar.testing import ADMIN_KEY, SECRET
 
 SIZES = (600, 10_000, 100_000)
 SAMPLES = 3

@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.speed_galleries import SAMPLES, SIZES, add_users, drawn_user, open_service
 from benchmarks.speed_tools import encoded, memory, palms_of, report, resized, returns_of, serving, timed
 from tests.palms import drawn
-from tests.processes import ADMIN_KEY
+from thenar.testing import ADMIN_KEY
 
 UPLOADS = 20
 REQUESTS, READINGS = 10_000, 10

@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from tests.processes import SECRET, LiveService
+from thenar.testing import SECRET, LiveService
 
 MEGABYTE = 10**6
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.processes import LiveService, Postgres, postgres_programs
+from thenar.testing import LiveService, Postgres, postgres_programs
 
 
 @pytest.fixture(scope="session")

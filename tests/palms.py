@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 SAMPLE = Path(__file__).parents[2] / "shared" / "sample"
 

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 
 from thenar.client import Client
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
 
 AWKWARD_IDS = [
     "a/b",

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -23,14 +22,13 @@ from thenar.api.answers import (
     Verification,
 )
 from thenar.errors import ThenarError
+from thenar.images import Image, file_of
 
 __all__ = ["Client", "Image", "ServiceError", "ThenarError"]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 
-File = str | os.PathLike[str] | bytes | bytearray | memoryview
-Image = File | Mapping[str, File]  # a path, a file's bytes, or one of those for each band
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
@@ -140,7 +138,7 @@ class Client:
         return self._pages(Page[AuditEntry], "/audit", gallery=self.gallery)
 
     def _upload(self, model: type[Answer], path: str, images: Sequence[Image], **fields: object) -> Answer:
-        files = [(part, ("image", _read(file))) for image in images for part, file in _parts(image)]
+        files = [(part, ("image", file_of(file))) for image in images for part, file in _parts(image)]
         return self._ask(model, "POST", path, data=_given(gallery=self.gallery, **fields), files=files)
 
     def _pages(self, model: type[Page[Answer]], path: str, **query: object) -> Iterator[Answer]:
@@ -199,14 +197,10 @@ def _given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _parts(image: Image) -> list[tuple[str, File]]:
+def _parts(image: Image) -> list[tuple[str, object]]:
     if isinstance(image, Mapping):
         return [(f"image.{band}", file) for band, file in image.items()]
     return [("image", image)]
-
-
-def _read(file: File) -> bytes:
-    return Path(file).read_bytes() if isinstance(file, str | os.PathLike) else bytes(file)
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

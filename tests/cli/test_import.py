@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.palms import drawn
-from tests.processes import LiveService, wait_until
+from thenar.testing import LiveService, wait_until
 
 
 def lay_out(files):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from thenar.lab.drawn_hand import HEIGHT, WIDTH
+from thenar.lab.drawing.hand import HEIGHT, WIDTH
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 INSECURE_HOST = "console.test"  # our own loopback service, under a name that the browser does not trust

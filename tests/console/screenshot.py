@@ -7,7 +7,7 @@ from tests.console.browser import chromium, film, press, sign_in
 from tests.users import photo
 from thenar.cli.demo import throw_away_service
 from thenar.client import Client
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
 
 IDENTITY = 0
 

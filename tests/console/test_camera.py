@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.console.browser import INSECURE_HOST, NO_HAND, film, go_to, let_camera_look, press, sign_in
 from tests.users import photo
 from thenar.imaging.refusals import ADVICE
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
 
 LONGER_THAN_ANY_HOLD = 12  # frames
 LONGER_THAN_REST_AND_HOLD = 22

@@ -4,7 +4,7 @@ import pytest
 from thenar.features.attallah import HaarHogBsif, haar, min_max
 from thenar.features.bsif import Bsif
 from thenar.features.methods import BSIF_FILTERS_FILE
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 from thenar.resources import MODELS
 
 

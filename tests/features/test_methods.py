@@ -9,7 +9,7 @@ from thenar.features.hidden_layer import HiddenLayer, random_weights
 from thenar.features.methods import HIDDEN_NODES, MAX_BANDS, PCA_FILE, REGULARISATION, load_method
 from thenar.imaging.acquisition import acquire
 from thenar.imaging.crop import CORE
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 from thenar.matching import relm
 from thenar.resources import MODELS
 

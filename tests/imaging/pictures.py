@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 
 from tests.palms import png
+from thenar import compare
 from thenar.errors import UnusableImageError
-from thenar.features.extraction import Extractor
 from thenar.imaging.acquisition import acquire
-from thenar.lab.drawn_hand import draw_hand
-from thenar.matching.scale import VERIFY_THRESHOLD
-from thenar.matching.search import score
+from thenar.lab.drawing.hand import draw_hand
 
 hand = cache(draw_hand)
 
@@ -33,8 +31,7 @@ def refused(picture, capture="hand"):
 
 
 def matches(palm, sample):
-    probe, template = (Extractor().probe(each.crop, each.place) for each in (palm, sample))
-    return score(probe, template.lines[None]) >= VERIFY_THRESHOLD
+    return compare(sample, palm).match
 
 
 def levels(values):

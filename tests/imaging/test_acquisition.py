@@ -6,7 +6,7 @@ from tests.palms import png, real_set
 from thenar.errors import UnusableImageError
 from thenar.imaging.acquisition import acquire, inspect
 from thenar.imaging.crop import CORE, CROP_SIZE
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 
 def test_a_ready_crop_is_taken_as_it_is():

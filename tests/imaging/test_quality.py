@@ -5,7 +5,7 @@ import pytest
 from tests.imaging.pictures import burnt_out, enrolled, hand, levels, matches, palm_of, refused, resized
 from tests.palms import png, real_set
 from thenar.imaging.acquisition import inspect
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 Y, X = np.mgrid[:128, :128]
 GRAIN = np.random.default_rng(0).normal(size=(128, 128))

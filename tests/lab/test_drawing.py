@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 
 def test_the_same_numbers_give_the_same_picture_and_others_do_not():

@@ -13,8 +13,8 @@ from tests.palms import drawn, png
 from thenar.cli import lab
 from thenar.errors import ThenarError
 from thenar.features.methods import load_method
-from thenar.lab.drawing import draw_palm
-from thenar.lab.variants import Variant
+from thenar.lab.drawing.palm import draw_palm
+from thenar.lab.evaluation.variants import Variant
 
 NAMES = ("1_01.png", "1_02.png", "2_01.png", "2_02.png")
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thenar.lab import metrics
-from thenar.lab.trials import impostor_sample
+from thenar.lab.evaluation import metrics
+from thenar.lab.evaluation.trials import impostor_sample
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from thenar.errors import ThenarError
 from thenar.lab.dataset import Sample
-from thenar.lab.splits import Split
+from thenar.lab.evaluation.splits import Split
 
 
 def samples(**palms):

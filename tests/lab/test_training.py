@@ -9,9 +9,10 @@ from thenar.features.encoder import CODE, INPUT, Encoder
 from thenar.features.gumaei import hog_sgf
 from thenar.features.methods import AUTO_ENCODER_FILE
 from thenar.inference import open_graph
-from thenar.lab import auto_encoder, ica, training
-from thenar.lab.conjugate_gradient import descend
-from thenar.lab.principal_axes import pca_graph, principal_axes
+from thenar.lab.training import auto_encoder, ica
+from thenar.lab.training import models as training
+from thenar.lab.training.conjugate_gradient import descend
+from thenar.lab.training.principal_axes import pca_graph, principal_axes
 from thenar.resources import MODELS
 
 

@@ -2,21 +2,26 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.spoiling import SPOILERS, dirty, smudged
 from tests.palms import real_set
-from thenar.features.extraction import Extractor
+from thenar import Palm
+from thenar.features.line_code import line_code
 from thenar.imaging.crop import CROP_SIZE, MARGIN, UNSEEN, WHOLE_PICTURE, with_margin
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
+from thenar.lab.drawing.spoiling import SPOILERS, dirty, smudged
+from thenar.matching.comparer import Comparer
 from thenar.matching.scale import VERIFY_THRESHOLD
-from thenar.matching.search import score
 
 
 def probe(*bands):
-    return Extractor().probe(np.stack([with_margin(band) for band in bands]), WHOLE_PICTURE)
+    return line_code(Palm(np.stack([with_margin(band) for band in bands])))
+
+
+def score(lines, samples):
+    return Comparer(lines).score(samples)
 
 
 def compare(picture, *samples):
-    return score(probe(picture), np.stack([probe(sample).lines for sample in samples]))
+    return score(probe(picture), np.stack([probe(sample) for sample in samples]))
 
 
 def moved(picture, right=0, down=0, degrees=0, zoom=1):
@@ -91,19 +96,19 @@ def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():
         place = (WHOLE_PICTURE * 128 + (left + MARGIN, top + MARGIN)) / (320, 240)
         return dirty(dirty(picture, None), None)[None, *frame], place.astype(np.float32)
 
-    sample = Extractor().probe(*through_dirty_glass(1, 40, 30)).lines[None]
+    sample = line_code(Palm(*through_dirty_glass(1, 40, 30)))[None]
     crop, place = through_dirty_glass(2, 52, 21)
-    assert score(Extractor().probe(crop, place), sample) < 0.3
-    assert score(Extractor().probe(crop, WHOLE_PICTURE), sample) > VERIFY_THRESHOLD, "this dirt should fool the unwary"
+    assert score(line_code(Palm(crop, place)), sample) < 0.3
+    assert score(line_code(Palm(crop)), sample) > VERIFY_THRESHOLD, "this dirt should fool the unwary"
 
 
 def test_a_shared_outline_is_no_evidence():
     def masked(identity):
         crop = with_margin(draw_palm(identity))
         crop[np.indices(crop.shape).sum(axis=0) % 60 < 14] = UNSEEN
-        return Extractor().probe(crop[None], WHOLE_PICTURE)
+        return line_code(Palm(crop[None]))
 
-    assert max(score(masked(identity), masked(0).lines[None]) for identity in range(1, 10)) < 0.3
+    assert max(score(masked(identity), masked(0)[None]) for identity in range(1, 10)) < 0.3
 
 
 @pytest.mark.parametrize("tone", [0, 128, 255])
@@ -119,12 +124,12 @@ def test_the_right_sample_is_found_among_others():
 
 def test_the_same_lines_in_two_bands_count_once():
     picture, sample = draw_palm(2), draw_palm(1)
-    assert score(probe(picture, picture), probe(sample, sample).lines[None]) == pytest.approx(compare(picture, sample))
+    assert score(probe(picture, picture), probe(sample, sample)[None]) == pytest.approx(compare(picture, sample))
 
 
 def test_real_palms_match_across_visits_and_strangers_do_not():
     palms = [[cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in files] for files in real_set("tongji")[:40]]
-    users = [np.stack([probe(picture).lines for picture in pictures[:3]]) for pictures in palms]
+    users = [np.stack([probe(picture) for picture in pictures[:3]]) for pictures in palms]
     scores = np.array([[score(returning, user) for user in users] for returning in (probe(p[-1]) for p in palms)])
     assert scores.diagonal().min() > VERIFY_THRESHOLD
     assert scores[~np.eye(40, dtype=bool)].max() < 0.35

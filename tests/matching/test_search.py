@@ -3,52 +3,46 @@ from functools import cache
 import numpy as np
 import pytest
 
-from thenar.features.extraction import Extractor
-from thenar.features.methods import HIDDEN_NODES, REGULARISATION
-from thenar.imaging.crop import WHOLE_PICTURE, with_margin
-from thenar.lab.drawing import draw_palm
-from thenar.matching import relm
-from thenar.matching.search import score, search
+from thenar import Gallery, Palm
+from thenar.imaging.crop import with_margin
+from thenar.lab.drawing.palm import draw_palm
 
 
 @cache
-def probe(identity, shot, right=0):
-    return Extractor().probe(with_margin(np.roll(draw_palm(identity, shot), right, axis=1))[None], WHOLE_PICTURE)
+def palm(identity, shot, right=0):
+    return Palm(with_margin(np.roll(draw_palm(identity, shot), right, axis=1))[None])
 
 
-class Gallery:
-    def __init__(self, identities):
-        self.templates = [probe(identity, shot=user % 2).template for user, identity in enumerate(identities)]
-        hidden = np.array([template.hidden for template in self.templates]).reshape(-1, HIDDEN_NODES)
-        self.outputs = relm.fit(hidden, range(len(hidden)), REGULARISATION).outputs
-
-    def lines(self, user):
-        return self.templates[user].lines[None]
+def gallery_of(identities):
+    gallery = Gallery("roi")
+    for user, identity in enumerate(identities):
+        gallery.enroll(str(user), palm(identity, shot=user % 2), force=True)
+    return gallery
 
 
 @pytest.fixture(scope="module")
 def crowd():
-    return Gallery(range(300))
+    return gallery_of(range(300))
 
 
 @pytest.mark.parametrize("users", [0, 1, 2, 5])
 def test_small_galleries_admit_no_stranger(users):
-    gallery = Gallery(range(users))
-    assert [search(probe(stranger, 0), gallery, 0.5) for stranger in range(1000, 1010)] == [[]] * 10
+    gallery = gallery_of(range(users))
+    assert [gallery.identify(palm(stranger, 0)).candidates for stranger in range(1000, 1010)] == [[]] * 10
 
 
 def test_a_search_gives_the_score_of_a_verification(crowd):
-    assert search(probe(42, 2), crowd, 0.5) == [(42, score(probe(42, 2), crowd.lines(42)))]
-    assert search(probe(1000, 2), crowd, 0.5) == []
+    assert crowd.identify(palm(42, 2), threshold=0.5).candidates == [("42", crowd.verify("42", palm(42, 2)).score)]
+    assert crowd.identify(palm(1000, 2), threshold=0.5).candidates == []
 
 
 def test_palms_that_lie_off_centre_are_still_found(crowd):
-    probes = [probe(identity, identity % 2, right=16) for identity in range(20)]
-    assert any(crowd.outputs(each.template.hidden[None]).argmax() != user for user, each in enumerate(probes))
-    assert [search(each, crowd, 0.5)[0].user for each in probes] == list(range(20))
+    palms = {str(identity): palm(identity, identity % 2, right=16) for identity in range(20)}
+    assert any(crowd.shortlist(crowd.probe(each).hidden[None], 1) != [user] for user, each in palms.items())
+    assert [crowd.identify(each, threshold=0.5).user_id for each in palms.values()] == list(palms)
 
 
 def test_one_palm_under_several_ids_gives_the_best_first():
-    gallery = Gallery([7, 1, 2, 7, 3, 4, 5])
-    assert [found.user for found in search(probe(7, 1), gallery, 0.5, top_k=5)] == [3, 0]
-    assert [found.user for found in search(probe(7, 1), gallery, 0.5)] == [3]
+    gallery = gallery_of([7, 1, 2, 7, 3, 4, 5])
+    assert [found.user_id for found in gallery.identify(palm(7, 1), top_k=5).candidates] == ["3", "0"]
+    assert [found.user_id for found in gallery.identify(palm(7, 1)).candidates] == ["3"]

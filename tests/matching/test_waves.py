@@ -3,7 +3,7 @@ import numpy as np
 from thenar.features.line_code import line_map
 from thenar.features.waves import from_waves, to_waves
 from thenar.imaging.crop import UNSEEN, with_margin
-from thenar.lab.drawing import draw_palm
+from thenar.lab.drawing.palm import draw_palm
 
 
 def test_waves_add_up_to_the_picture_again():

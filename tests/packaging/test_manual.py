@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import LiveService, environment
 from thenar.client import DEFAULT_URL
+from thenar.testing import LiveService, environment
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "models" / "README.md"]

@@ -12,13 +12,13 @@ import uvicorn
 from sqlalchemy import select
 
 from tests.palms import drawn
-from tests.processes import ADMIN_KEY, SECRET, wait_until
 from thenar.api.app import create_app
-from thenar.gallery import administration, enrolment, erasure, recognition
-from thenar.gallery.service import Service
+from thenar.service import administration, enrolment, erasure, recognition
+from thenar.service.service import Service
 from thenar.settings import Settings
 from thenar.store import galleries
 from thenar.store.database import Database
+from thenar.testing import ADMIN_KEY, SECRET, wait_until
 
 
 def settings_for(data_dir, database_url=None, **others):

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
 from tests.palms import drawn
-from tests.processes import ADMIN_KEY
 from tests.service.calls import Caller, in_process, shots
 from thenar.api.problems import STATUSES
 from thenar.imaging import refusals
 from thenar.settings import Settings
+from thenar.testing import ADMIN_KEY
 
 ROOT = Path(__file__).parents[2]
 CHECKS = [

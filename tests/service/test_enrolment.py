@@ -5,9 +5,8 @@ import pytest
 
 from tests.palms import drawn, png
 from tests.service.calls import refusal, shots
-from thenar.gallery import enrolment
-from thenar.gallery.enrolment import MAX_SAMPLES
-from thenar.gallery.pictures import MAX_SHOTS
+from thenar.engine.enrolment import MAX_IMAGES, MAX_SAMPLES
+from thenar.service import enrolment
 
 
 def test_the_answer(admin):
@@ -94,11 +93,11 @@ def test_a_palm_is_enrolled_once_and_only_an_admin_is_told_whose(admin):
 def test_a_palm_enrolled_during_the_search_is_still_noticed(admin, monkeypatch):
     def overtaken(*arguments):
         monkeypatch.undo()
-        suspects = enrolment.find_suspects(*arguments)
+        suspects = enrolment._find_suspects(*arguments)
         admin.enroll("alice", shots(1)).raise_for_status()
         return suspects
 
-    monkeypatch.setattr(enrolment, "find_suspects", overtaken)
+    monkeypatch.setattr(enrolment, "_find_suspects", overtaken)
     assert refusal(admin.enroll("eve", shots(1, 4))) == (409, "palm_already_enrolled")
 
 
@@ -132,10 +131,10 @@ def test_a_second_hand_that_is_somebody_elses_is_refused(admin):
 
 
 def test_the_limits_on_images_and_samples(admin):
-    assert refusal(admin.enroll("alice", [drawn(1)] * (MAX_SHOTS + 1))) == (422, "too_many_images")
+    assert refusal(admin.enroll("alice", [drawn(1)] * (MAX_IMAGES + 1))) == (422, "too_many_images")
     assert refusal(admin.enroll("alice", [b""] * 200)) == (422, "too_many_images")
-    for start in range(0, MAX_SAMPLES, MAX_SHOTS):
-        images = shots(1, *range(start, min(start + MAX_SHOTS, MAX_SAMPLES)))
+    for start in range(0, MAX_SAMPLES, MAX_IMAGES):
+        images = shots(1, *range(start, min(start + MAX_IMAGES, MAX_SAMPLES)))
         admin.enroll("alice", images, append=start > 0, force="true").raise_for_status()
     assert refusal(admin.enroll("alice", shots(1, MAX_SAMPLES), append="true")) == (422, "too_many_samples")
     assert admin.enroll("alice", shots(1)).json()["samples"] == MAX_SAMPLES

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from tests.palms import drawn
-from tests.processes import wait_until
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
-from thenar.gallery import erasure
-from thenar.gallery.upkeep import Upkeep
+from thenar.service import erasure
+from thenar.service.upkeep import Upkeep
 from thenar.store import galleries, tables, weights
 from thenar.store.cipher import SALT_BYTES
+from thenar.testing import wait_until
 
 BIOMETRIC = tables.samples, tables.templates, tables.weights
 

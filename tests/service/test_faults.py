@@ -12,11 +12,11 @@ import pytest
 from sqlalchemy import Engine, event, update
 
 from tests.palms import drawn
-from tests.processes import SECRET, LiveService, Postgres, wait_until
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.api import runtime
 from thenar.errors import ThenarError
 from thenar.store import galleries, tables
+from thenar.testing import SECRET, LiveService, Postgres, wait_until
 
 
 def churn(caller, palms, expected):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.palms import drawn, png, real_set
 from tests.service.calls import refusal, shots
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
 
 BANDS = ["green", "nir"]
 

@@ -3,9 +3,9 @@ from contextlib import ExitStack
 import pytest
 
 from tests.palms import drawn
-from tests.processes import wait_until
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for
 from thenar.api import middleware
+from thenar.testing import wait_until
 
 FORM = "multipart/form-data; boundary=x"
 OPENING = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'

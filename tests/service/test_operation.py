@@ -6,12 +6,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.palms import drawn
-from tests.processes import LiveService, thenar, wait_until
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for, shots
 from thenar.errors import ThenarError
-from thenar.gallery import recognition
-from thenar.gallery.service import Service
+from thenar.service import recognition
+from thenar.service.service import Service
 from thenar.settings import load_settings
+from thenar.testing import LiveService, thenar, wait_until
 
 ODD = 'x"} 1 {"event": "forged\\n'
 
@@ -54,7 +54,7 @@ def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(live_ser
 
 
 def test_a_fault_of_ours_is_a_problem_that_shows_nothing(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(recognition, "shots", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(recognition, "showings", lambda *_, **__: 1 / 0)
     with in_process(settings_for(tmp_path)) as client:
         reply = Caller(client).identify(drawn(1))
     assert refusal(reply) == (500, "internal_error")

@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 from sqlalchemy import update
 
 from tests.palms import drawn, png
-from tests.processes import ADMIN_KEY, SECRET, LiveService, environment, thenar
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
+from thenar import Palm
 from thenar.errors import ThenarError
-from thenar.gallery.service import Service
 from thenar.imaging.acquisition import acquire
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
+from thenar.service.service import Service
 from thenar.store import galleries, rotation, samples, tables, templates, weights
 from thenar.store.cipher import Cipher, UnreadableError
-from thenar.store.samples import Sample
+from thenar.testing import ADMIN_KEY, SECRET, LiveService, environment, thenar
 
 NEW_SECRET = "another secret that is only for tests"
 CIPHER = Cipher(SECRET)
@@ -48,8 +48,12 @@ def test_values_stored_by_the_first_release_still_open():
         "74b1308e8c053ce255986a7be83ee4d93d00b002fc5db505f668e205e2fb69768c1f6470fdf9fe034a3a9444666454dfa1cc78a4"
         "417552b4113dac5bbf242f804316168f03cb01"
     )
-    sample = Sample.from_bytes(Cipher(SECRET, b"salt").open(sealed, "sample", "gallery", "alice"))
-    assert (sample.crop.tolist(), sample.place[1].tolist(), sample.digest) == ([[[7]], [[9]]], [2, 3], b"d" * 32)
+    sample = Palm.from_bytes(Cipher(SECRET, b"salt").open(sealed, "sample", "gallery", "alice"))
+    assert ([band[band > 0].tolist() for band in sample.crop], sample.place[1].tolist(), sample.digest) == (
+        [[7], [9]],
+        [2, 3],
+        b"d" * 32,
+    )
 
 
 def test_the_database_holds_only_noise_and_no_key(settings, early_matrix):

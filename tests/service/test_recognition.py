@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.palms import drawn, png, real_set
 from tests.service.calls import refusal, shots
-from thenar.lab.drawn_hand import draw_hand
+from thenar.lab.drawing.hand import draw_hand
 
 FLAT = png(np.full((128, 128), 128, np.uint8))
 

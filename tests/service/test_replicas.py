@@ -9,8 +9,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.palms import drawn
-from tests.processes import SECRET, LiveService
 from tests.service.calls import Caller, refusal, shots
+from thenar.testing import SECRET, LiveService
 
 
 @pytest.fixture(scope="module")

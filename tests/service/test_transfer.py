@@ -4,12 +4,12 @@ from itertools import pairwise
 import pytest
 
 from tests.palms import drawn
-from tests.processes import SECRET, thenar
 from tests.service.calls import Caller, direct, in_process, rows, settings_for, shots
 from tests.users import photo
 from thenar.errors import ThenarError
-from thenar.gallery import transfer
+from thenar.service import transfer
 from thenar.store import tables
+from thenar.testing import SECRET, thenar
 
 ARCHIVE_SECRET = "the secret of the archive alone"
 

@@ -8,17 +8,17 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from tests.palms import drawn
-from tests.processes import wait_until
 from tests.service.calls import Caller, direct, in_process, refusal, rows, shots
 from thenar.errors import ThenarError
 from thenar.features.methods import AUTO_ENCODER_FILE
-from thenar.gallery import rebuilding
-from thenar.gallery.service import Service
-from thenar.gallery.upkeep import Upkeep
 from thenar.imaging.acquisition import acquire
 from thenar.matching.relm import gram, on_grid
 from thenar.resources import MODELS
+from thenar.service import rebuilding
+from thenar.service.service import Service
+from thenar.service.upkeep import Upkeep
 from thenar.store import tables, weights
+from thenar.testing import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_a_rebuild_goes_on_where_it_stopped_while_the_old_version_serves(setting
 
             extractor = new.service.extractors["hog-sgf"]
             palms = [acquire([image], "roi") for image in shots(2) + shots(3)]
-            hidden = on_grid(np.array([extractor.template(palm.crop, palm.place).hidden for palm in palms]))
+            hidden = on_grid(np.array([extractor.probe(palm).hidden for palm in palms]))
             with new.service.store.reading() as tx:
                 assert np.array_equal(np.tril(weights.current(tx, new.gallery)), np.tril(gram(hidden)))
     assert [row.version for row in rows(settings, tables.templates)] == [extractor.version] * 6

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 from tests.matching.test_relm import equation_13
 from tests.service.calls import direct, rows, settings_for, shots
+from thenar.engine.enrolment import MAX_SAMPLES
 from thenar.features.extraction import Extractor
 from thenar.features.methods import HIDDEN_NODES, REGULARISATION
-from thenar.gallery import cache
-from thenar.gallery.enrolment import MAX_SAMPLES
-from thenar.gallery.roster import EXACT_USERS, Member, Roster
-from thenar.gallery.screen import BLOCK
 from thenar.imaging.acquisition import acquire
 from thenar.matching.relm import on_grid
+from thenar.service import cache
+from thenar.service.roster import EXACT_USERS, Member, Roster
+from thenar.service.screen import BLOCK
 from thenar.store import tables, weights
 from thenar.store.templates import UserTemplates
 
@@ -27,7 +27,7 @@ STEPS = st.tuples(st.sampled_from(["add", "add", "replace", "delete"]), st.integ
 
 def hidden_of(images):
     palms = [acquire([image], "roi") for image in images]
-    return np.array([Extractor().template(palm.crop, palm.place).hidden for palm in palms])
+    return np.array([Extractor().probe(palm).hidden for palm in palms])
 
 
 @effort(derandomize=True, deadline=None, max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from thenar.errors import ThenarError
-from thenar.gallery import administration
+from thenar.service import administration
 from thenar.store.keys import Key, Role
 
 _bearer = HTTPBearer(scheme_name="key", description="An API key.", auto_error=False)

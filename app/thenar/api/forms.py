@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
+from thenar.engine.enrolment import MAX_IMAGES, Mode
 from thenar.features.methods import MAX_BANDS, MethodName
-from thenar.gallery.enrolment import Mode
-from thenar.gallery.pictures import MAX_SHOTS, Uploads
 from thenar.imaging.acquisition import Capture
+from thenar.service.pictures import Uploads
 from thenar.store.keys import Role
 
 LONGEST_ID = 128
@@ -72,7 +72,7 @@ class Pictures(Form):
 
 
 class Enroll(Pictures):
-    images = (1, MAX_SHOTS)
+    images = (1, MAX_IMAGES)
 
     user_id: UserId
     append: bool = Field(default=False, description="Add samples of the same palm to an existing user.")

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from thenar.api.forms import Form
+from thenar.engine.enrolment import MAX_IMAGES
 from thenar.errors import ThenarError
 from thenar.features.methods import MAX_BANDS
-from thenar.gallery.pictures import MAX_SHOTS
 
 MAX_TEXT_BYTES = 16 * 1024
 MAX_FIELDS = 32
@@ -75,13 +75,13 @@ class Reads:
 
 
 async def _multipart(request: Request) -> Pairs:
-    limits = {"max_files": MAX_SHOTS * MAX_BANDS, "max_fields": MAX_FIELDS, "max_part_size": MAX_TEXT_BYTES}
+    limits = {"max_files": MAX_IMAGES * MAX_BANDS, "max_fields": MAX_FIELDS, "max_part_size": MAX_TEXT_BYTES}
     parser = _Parts(request.headers, request.stream(), **limits)
     try:
         parts = (await parser.parse()).multi_items()
     except MultiPartException as error:
         if error.message.startswith("Too many files"):
-            raise ThenarError("too_many_images", f"Send at most {MAX_SHOTS} images at once.") from None
+            raise ThenarError("too_many_images", f"Send at most {MAX_IMAGES} images at once.") from None
         raise _invalid(f"The form cannot be read. {error.message} Send each image as a file.") from None
     if not parser.is_whole:  # or a lost `gallery` would act on the default
         raise _invalid("The form was cut short. Send it again.")

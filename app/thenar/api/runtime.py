@@ -14,9 +14,9 @@ from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
 from thenar.errors import ThenarError
-from thenar.gallery.service import Service
-from thenar.gallery.upkeep import Upkeep
 from thenar.imaging.acquisition import warm_up
+from thenar.service.service import Service
+from thenar.service.upkeep import Upkeep
 from thenar.settings import Settings
 
 Arguments = ParamSpec("Arguments")

@@ -18,9 +18,9 @@ from uvicorn.supervisors import Multiprocess
 from thenar.api.app import create_app
 from thenar.errors import ThenarError
 from thenar.features.methods import load_method
-from thenar.gallery.service import Service
 from thenar.memory import give_back_freed_memory, keep_freed_memory
 from thenar.monitoring import SHARED_METRICS, log, logging_config
+from thenar.service.service import Service
 from thenar.settings import Settings
 
 SHUTDOWN_SECONDS = 20

@@ -83,7 +83,7 @@ def throw_away_service() -> Iterator[tuple[str, str]]:
 def _photo(identity: int, shot: int) -> bytes:
     from PIL import Image
 
-    from thenar.lab.drawn_hand import draw_hand
+    from thenar.lab.drawing.hand import draw_hand
 
     file = BytesIO()
     Image.fromarray(draw_hand(identity, shot)).save(file, "JPEG", quality=92)

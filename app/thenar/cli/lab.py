@@ -18,8 +18,8 @@ from thenar.cli.output import counted, say
 from thenar.errors import ThenarError
 
 if TYPE_CHECKING:
+    from thenar.lab.evaluation.summary import Summary
     from thenar.lab.progress import Track
-    from thenar.lab.summary import Summary
 
 IMAGES, SAMPLING, VARIANTS = "Which images", "How many trials", "The papers' variations"
 
@@ -91,11 +91,12 @@ def evaluate(
     from threadpoolctl import threadpool_limits
 
     from thenar.features.methods import REGULARISATION
-    from thenar.lab import dataset, evaluation
-    from thenar.lab.report import render
-    from thenar.lab.splits import Split
-    from thenar.lab.summary import summarise
-    from thenar.lab.variants import Variant
+    from thenar.lab import dataset
+    from thenar.lab.evaluation import run as evaluation
+    from thenar.lab.evaluation.report import render
+    from thenar.lab.evaluation.splits import Split
+    from thenar.lab.evaluation.summary import summarise
+    from thenar.lab.evaluation.variants import Variant
 
     variant = Variant(method, encoder, code_size, hidden_nodes, not no_sgf, bsif_size, bsif_bits)
     plan = evaluation.Plan(
@@ -136,7 +137,7 @@ def train(
 ) -> None:
     """Train hog-sgf's auto-encoder on your own palms. Set THENAR_ENCODER to the file to use it."""
     from thenar.lab import dataset
-    from thenar.lab.training import train_on_crops
+    from thenar.lab.training.models import train_on_crops
 
     _check_writable(output)
     if output.exists():  # a service may depend on it
@@ -171,7 +172,7 @@ def _check_writable(file: Path) -> None:
 
 
 def _show(summary: "Summary") -> None:
-    from thenar.lab.summary import STAGES, notes, percent, rows
+    from thenar.lab.evaluation.summary import STAGES, notes, percent, rows
 
     for line in notes(summary):
         say(line)

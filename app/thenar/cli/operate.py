@@ -30,7 +30,7 @@ def export(
 
     It is encrypted with THENAR_ARCHIVE_SECRET, or else with the service's own secret.
     """
-    from thenar.gallery import transfer
+    from thenar.service import transfer
     from thenar.settings import load_settings
     from thenar.store.store import open_store
 
@@ -46,8 +46,8 @@ def restore(
 
     Set THENAR_ARCHIVE_SECRET to the secret that the archive was made with, unless that is this service's own.
     """
-    from thenar.gallery import transfer
-    from thenar.gallery.service import Service
+    from thenar.service import transfer
+    from thenar.service.service import Service
     from thenar.settings import load_settings
 
     settings = load_settings()

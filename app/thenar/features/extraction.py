@@ -1,16 +1,16 @@
 """All that is made from a crop: a template to enrol, or a probe to search with."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from thenar.arrays import Codes, Floats, Pixels
+from thenar.arrays import Codes, Floats
 from thenar.features import line_code
 from thenar.features.methods import Method, MethodName, load_method
 from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, MARGIN, filled
+from thenar.imaging.palm import Palm
 
 # HOG forgives only a few pixels, so a crop that lies differently from the enrolled ones is tried in other framings.
 # Each is (right, down, degrees, zoom), in crop pixels.
@@ -24,36 +24,23 @@ _FRAMINGS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     hidden: Floats  # [HIDDEN_NODES], this sample's row of RELM's matrix H
     lines: Codes  # [bands] of LINE_CODE
 
 
-class Probe:
-    """A crop [bands, size, size] and its features, each made when first needed."""
+@dataclass(frozen=True, eq=False)
+class Probe(Template):
+    """A palm with its features."""
 
-    def __init__(self, crop: Pixels, place: Floats, method: Method) -> None:
-        self._crop = crop
-        self._place = place
-        self._method = method
+    palm: Palm
+    method: Method
 
-    @cached_property
-    def lines(self) -> Codes:
-        return line_code.line_code(self._crop, self._place)
-
-    @cached_property
-    def template(self) -> Template:
-        return Template(self._method.hidden(self._filled[None][CORE])[0], self.lines)
-
-    @cached_property
     def reframed(self) -> Floats:
         """Hidden vectors [framings, HIDDEN_NODES] of the palm square shifted, turned and zoomed."""
-        return self._method.hidden(np.array([[_framed(band, *way) for band in self._filled] for way in _FRAMINGS]))
-
-    @cached_property
-    def _filled(self) -> Floats:
-        return np.stack([filled(band) for band in self._crop])
+        bands = [filled(band) for band in self.palm.crop]
+        return self.method.hidden(np.array([[_framed(band, *way) for band in bands] for way in _FRAMINGS]))
 
 
 class Extractor:
@@ -63,11 +50,9 @@ class Extractor:
         self._method = load_method(method, encoder) if isinstance(method, str) else method
         self.version = f"{self._method.version}+{line_code.VERSION}"
 
-    def template(self, crop: Pixels, place: Floats) -> Template:
-        return self.probe(crop, place).template
-
-    def probe(self, crop: Pixels, place: Floats) -> Probe:
-        return Probe(crop, place, self._method)
+    def probe(self, palm: Palm) -> Probe:
+        squares = np.stack([filled(band)[CORE] for band in palm.crop])
+        return Probe(self._method.hidden(squares[None])[0], line_code.line_code(palm), palm, self._method)
 
 
 def _framed(band: Floats, right: float, down: float, degrees: float, zoom: float) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from thenar.arrays import Codes, Floats, Pixels
 from thenar.features.waves import FREQUENCY, WINDOW, from_waves, to_waves
 from thenar.imaging.crop import CORE, CROP_SIZE, MARGIN, UNSEEN
+from thenar.imaging.palm import Palm
 
 VERSION = "lines-1"  # raise it with any change here: galleries are then rebuilt from their crops
 
@@ -40,10 +41,10 @@ _QUIET_PATCH = 0.1  # share of the mean contrast below which a patch is not lift
 _TINY = 1e-9
 
 
-def line_code(crop: Pixels, place: Floats) -> Codes:
+def line_code(palm: Palm) -> Codes:
     """A `LINE_CODE` record for each band of a crop."""
     return np.array(
-        [(np.rint(line_map(band) * UNIT).clip(-127, 127), place, _shading(band)) for band in crop], LINE_CODE
+        [(np.rint(line_map(band) * UNIT).clip(-127, 127), palm.place, _shading(band)) for band in palm.crop], LINE_CODE
     )
 
 

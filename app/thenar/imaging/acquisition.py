@@ -1,5 +1,6 @@
 """The way from uploaded files to a palm crop that is fit to match."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -15,24 +16,18 @@ from thenar.imaging.cropping import cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.finder import find_palm
 from thenar.imaging.geometry import Square
+from thenar.imaging.palm import Palm
 from thenar.imaging.quality import assess
 from thenar.imaging.refusals import refusal, wrong_capture
 from thenar.imaging.skin import is_all_skin
 
 Capture = Literal["hand", "roi"]
+Shot = Sequence[bytes]  # one picture: a file for each band
 
 _SHAPE_TOLERANCE = 1.02  # between the bands' ratios of width to height
 _MOST_OBLONG_CROP = 1.15
 _LARGEST_PALM_OF_A_HAND = 0.7  # of the picture's longer side
 _UNLIT = 16  # nothing in such a picture is brighter
-
-
-@dataclass(frozen=True)
-class Palm:
-    crop: Pixels  # [bands, CROP_SIZE, CROP_SIZE]
-    roi: Doubles  # [4, 2] corners of the core in the upright, full-size picture, clockwise from its top left
-    quality: float  # 0 to 1
-    place: Floats  # the same corners as shares of the picture's width and height
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,7 @@ class Inspection:
     size: tuple[int, int]  # width and height of the upright picture
 
 
-def acquire(images: Sequence[bytes], capture: Capture) -> Palm:
+def acquire(images: Shot, capture: Capture) -> Palm:
     """The palm in one capture, given as one image a band. Raises `UnusableImageError` unless it is fit to match."""
     inspection = inspect(images, capture)
     if inspection.refusal is not None:
@@ -51,7 +46,7 @@ def acquire(images: Sequence[bytes], capture: Capture) -> Palm:
     return inspection.palm
 
 
-def inspect(images: Sequence[bytes], capture: Capture) -> Inspection:
+def inspect(images: Shot, capture: Capture) -> Inspection:
     """Like `acquire`, but raises only for a file that cannot be decoded or is past a limit."""
     pictures = [decode(image) for image in images]
     size = pictures[0].size
@@ -62,7 +57,12 @@ def inspect(images: Sequence[bytes], capture: Capture) -> Inspection:
     roi = place.astype(np.float64) * size
     side = float(np.linalg.norm(np.diff(roi, axis=0), axis=1).min())
     worst = min((assess(band, side) for band in crop), key=lambda quality: quality.figure)
-    return Inspection(Palm(crop, roi, worst.figure, place), refusal(worst.fault) if worst.fault else None, size)
+    palm = Palm(crop, place, size, worst.figure, None, digest(images))
+    return Inspection(palm, refusal(worst.fault) if worst.fault else None, size)
+
+
+def digest(files: Shot) -> bytes:
+    return hashlib.sha256(b"".join(hashlib.sha256(file).digest() for file in files)).digest()
 
 
 def warm_up() -> None:

@@ -24,7 +24,14 @@ def with_margin(square: Pixels) -> Pixels:
     """Make a crop of a ready grey palm square of any size."""
     interpolation = cv2.INTER_AREA if min(square.shape) >= CORE_SIZE else cv2.INTER_CUBIC
     core = cv2.resize(square, (CORE_SIZE, CORE_SIZE), interpolation=interpolation)
-    return np.pad(np.maximum(core, UNSEEN + 1), MARGIN, constant_values=UNSEEN)
+    return widened(np.maximum(core, UNSEEN + 1)[None])[0]
+
+
+def widened(bands: Pixels) -> Pixels:
+    """The middle of a crop [bands, size, size], with an unseen rim round it."""
+    before = (CROP_SIZE - bands.shape[1]) // 2
+    rim = before, CROP_SIZE - bands.shape[1] - before
+    return np.pad(bands, ((0, 0), rim, rim), constant_values=UNSEEN)
 
 
 def filled(crop: Pixels) -> Floats:

@@ -48,6 +48,8 @@ class Scene:
 class Skeleton:
     joints: Doubles  # [21, 2] in the picture
     presence: float  # the chance that this is a hand
+    handedness: float  # the chance that it is a right hand, whichever of its faces shows
+    solid: Doubles  # [21, 3], the joints in metres: x and y along the picture's axes, z away from the camera
 
 
 @cache
@@ -75,9 +77,11 @@ def propose(scene: Scene, view: Square) -> list[Square]:
 
 
 def skeleton_in(scene: Scene, view: Square) -> Skeleton:
-    joints, presence, *_ = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
+    joints, presence, handedness, solid = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
     points = view.to_picture(joints.reshape(21, 3)[:, :2] / _LANDMARK_SIZE - 0.5)
-    return Skeleton(points, float(presence[0]))
+    solid = solid.reshape(21, 3)
+    solid[:, :2] = solid[:, :2] @ np.array([view.across, view.down]) / view.side
+    return Skeleton(points, float(presence[0]), float(handedness[0]), solid)
 
 
 def view_of(skeleton: Skeleton) -> Square:

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from thenar.errors import ThenarError, UnusableImageError
 from thenar.features.methods import MAX_BANDS
 from thenar.folders import read_folders
-from thenar.imaging.acquisition import Capture, Palm, acquire
+from thenar.imaging.acquisition import Capture, acquire
+from thenar.imaging.palm import Palm
 from thenar.lab.progress import Track, silently
 
 # Files are recognised by content. The name only decides whether one that is no image is a failure or a stray.

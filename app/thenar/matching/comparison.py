@@ -25,7 +25,7 @@ _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the se
 _DIRT_ALLOWANCE = 1.5  # evidence that strangers gain from what is left of smudges after they are discounted
 
 
-class Comparer:
+class BandComparer:
     """Compares one band of a probe with the same band of samples."""
 
     def __init__(self, probe: np.void) -> None:

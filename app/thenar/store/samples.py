@@ -1,55 +1,27 @@
 """Samples: the palm crops from which everything else can be rebuilt."""
 
-import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
-import cv2
-import numpy as np
 from sqlalchemy import insert, select
 
-from thenar.arrays import Floats, Pixels
+from thenar.imaging.palm import Palm
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 from thenar.store.tables import samples
-
-FORMAT = 1
-HEAD = struct.Struct("<B32s8f")  # format, digest, place
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Stored as `HEAD` and a PNG with the bands one below the other."""
-
-    crop: Pixels  # [bands, size, size]
-    place: Floats  # [4, 2], where in its picture the crop lay
-    digest: bytes  # SHA-256 of the uploaded files, by which a retry is known
-
-    def to_bytes(self) -> bytes:
-        _, png = cv2.imencode(".png", np.vstack(list(self.crop)))
-        return HEAD.pack(FORMAT, self.digest, *self.place.flat) + png.tobytes()
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        _format, digest, *place = HEAD.unpack_from(stored)
-        bands = np.asarray(cv2.imdecode(np.frombuffer(stored[HEAD.size :], np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8)
-        size = bands.shape[1]
-        return cls(bands.reshape(-1, size, size), np.array(place, np.float32).reshape(4, 2), digest)
 
 
 def context(gallery_id: str, user_id: str) -> tuple[str, ...]:
     return "sample", gallery_id, user_id
 
 
-def add(tx: Transaction, gallery: Gallery, user_id: str, new: Sequence[Sample]) -> list[int]:
+def add(tx: Transaction, gallery: Gallery, user_id: str, new: Sequence[Palm]) -> list[int]:
     """Store samples at the gallery's present revision, and return their ids."""
     owner = {"gallery_id": gallery.id, "user_id": user_id, "revision": gallery.revision}
     rows = [owner | {"sealed": tx.cipher.seal(sample.to_bytes(), *context(gallery.id, user_id))} for sample in new]
     return [tx.sql.execute(insert(samples).returning(samples.c.id), row).scalar_one() for row in rows]
 
 
-def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> list[Sample]:
+def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> list[Palm]:
     query = select(samples.c.sealed).where(samples.c.gallery_id == gallery.id, samples.c.user_id == user_id)
     return [_unseal(tx, gallery, user_id, sealed) for sealed in tx.sql.scalars(query.order_by(samples.c.id))]
 
@@ -60,11 +32,11 @@ def owners(tx: Transaction, gallery: Gallery, *, since: int) -> set[str]:
     return set(tx.sql.scalars(query))
 
 
-def with_ids(tx: Transaction, gallery: Gallery, ids: Sequence[int]) -> dict[int, tuple[str, Sample]]:
+def with_ids(tx: Transaction, gallery: Gallery, ids: Sequence[int]) -> dict[int, tuple[str, Palm]]:
     """Each of these samples that still exists, with its owner."""
     rows = tx.sql.execute(select(samples.c.id, samples.c.user_id, samples.c.sealed).where(samples.c.id.in_(ids)))
     return {row.id: (row.user_id, _unseal(tx, gallery, row.user_id, row.sealed)) for row in rows}
 
 
-def _unseal(tx: Transaction, gallery: Gallery, user_id: str, sealed: bytes) -> Sample:
-    return Sample.from_bytes(tx.cipher.open(sealed, *context(gallery.id, user_id)))
+def _unseal(tx: Transaction, gallery: Gallery, user_id: str, sealed: bytes) -> Palm:
+    return Palm.from_bytes(tx.cipher.open(sealed, *context(gallery.id, user_id)))

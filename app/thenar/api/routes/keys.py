@@ -10,7 +10,7 @@ from thenar.api.description import errors
 from thenar.api.paging import one_more, page
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
-from thenar.gallery import administration
+from thenar.service import administration
 
 router = APIRouter(tags=["keys"])
 

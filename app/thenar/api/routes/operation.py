@@ -12,8 +12,8 @@ from thenar.api.description import errors
 from thenar.api.paging import one_more, page
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
-from thenar.gallery import administration
 from thenar.monitoring import metrics_text
+from thenar.service import administration
 
 router = APIRouter(tags=["operation"])
 

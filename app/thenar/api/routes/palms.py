@@ -11,9 +11,9 @@ from thenar.api.access import Enroller, Matcher
 from thenar.api.description import errors
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
-from thenar.gallery import enrolment, recognition
-from thenar.imaging.acquisition import Palm
 from thenar.imaging.crop import CORE
+from thenar.imaging.palm import Palm
+from thenar.service import enrolment, recognition
 
 router = APIRouter(tags=["palms"])
 

@@ -9,7 +9,7 @@ from thenar.api.access import Admin
 from thenar.api.paging import one_more, page
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
-from thenar.gallery import administration, erasure
+from thenar.service import administration, erasure
 
 router = APIRouter(tags=["users"])
 

@@ -1,0 +1,144 @@
+"""A gallery in memory, with the service's rules and thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from thenar.arrays import Codes, Floats
+from thenar.engine import enrolment
+from thenar.engine.enrolment import Mode, Sample
+from thenar.engine.reading import read, showing_of
+from thenar.errors import ThenarError
+from thenar.features.extraction import Extractor, Probe
+from thenar.features.line_code import line_code
+from thenar.features.methods import REGULARISATION, Method, MethodName
+from thenar.images import Image
+from thenar.imaging.acquisition import Capture
+from thenar.imaging.palm import Palm
+from thenar.matching.comparer import Comparer
+from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
+from thenar.matching.search import Candidate, search
+from thenar.matching.shortlist import Shortlist
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    user_id: str
+    samples: int  # that the user now has
+    added: int  # 0 for a retry
+
+
+@dataclass(frozen=True)
+class Identification:
+    candidates: list[Candidate]  # the best users at or above the threshold, best first
+    threshold: float
+
+    @property
+    def match(self) -> bool:
+        return bool(self.candidates)
+
+    @property
+    def user_id(self) -> str | None:
+        return self.candidates[0].user_id if self.candidates else None
+
+    @property
+    def score(self) -> float | None:
+        return self.candidates[0].score if self.candidates else None
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+@dataclass(frozen=True)
+class Verification:
+    score: float
+    threshold: float
+
+    @property
+    def match(self) -> bool:
+        return self.score >= self.threshold
+
+    def __bool__(self) -> bool:
+        """Or `if gallery.verify(...)` would admit a stranger."""
+        return self.match
+
+
+class Gallery:
+    """Users who are searched together. Wherever it takes an image, it takes a `Palm` too."""
+
+    def __init__(
+        self,
+        capture: Capture = "hand",
+        *,
+        method: MethodName | Method = "hog-sgf",
+        bands: Sequence[str] = (),
+        regularisation: float = REGULARISATION,
+    ) -> None:
+        self.capture, self.bands = capture, list(bands)
+        self._extractor = Extractor(method)
+        self._shortlist = Shortlist(regularisation)
+        self._samples: dict[str, list[Sample]] = {}
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def __contains__(self, user_id: object) -> bool:
+        return user_id in self._samples
+
+    def enroll(
+        self, user_id: str, *images: Image | Palm, append: bool = False, replace: bool = False, force: bool = False
+    ) -> Enrolment:
+        """Enrol all the images or none. `force` skips the checks of whose palm it is."""
+        if append and replace:
+            raise ThenarError("invalid_request", "Use append or replace, not both.")
+        mode: Mode = "append" if append else "replace" if replace else "enroll"
+        kept = self._own(user_id) if append else [] if replace else self._samples.get(user_id, [])
+        showings = [image if isinstance(image, Palm) else showing_of(image, self.bands) for image in images]
+        offered = enrolment.samples_of(enrolment.palms_in(showings, self.capture), self._extractor)
+        new = enrolment.new_among(offered, [sample.palm for sample in kept], user_id, mode)
+        if new:
+            if not force:
+                self._check(user_id, new, self.lines(user_id) if append else None)
+            if replace and user_id in self:
+                self.delete(user_id)
+            self._samples[user_id] = kept + new
+            self._shortlist.add(user_id, np.stack([sample.hidden for sample in new]))
+        return Enrolment(user_id, len(kept) + len(new), len(new))
+
+    def identify(self, image: Image | Palm, *, threshold: float | None = None, top_k: int = 1) -> Identification:
+        """Find whose palm this is. The default threshold rises with the gallery."""
+        threshold = identify_threshold(len(self)) if threshold is None else threshold
+        return Identification(search(self.probe(image), self, threshold, top_k), threshold)
+
+    def verify(self, user_id: str, image: Image | Palm, *, threshold: float = VERIFY_THRESHOLD) -> Verification:
+        """Check that a palm is this user's."""
+        own = self.lines(user_id)
+        return Verification(Comparer(line_code(read(image, self.capture, bands=self.bands))).score(own), threshold)
+
+    def delete(self, user_id: str) -> None:
+        self._own(user_id)
+        del self._samples[user_id]
+        self._shortlist.remove(user_id)
+
+    def probe(self, image: Image | Palm) -> Probe:
+        """The palm with this gallery's features."""
+        return self._extractor.probe(read(image, self.capture, bands=self.bands))
+
+    def shortlist(self, hidden: Floats, k: int) -> list[str]:
+        return self._shortlist.best(hidden, k)
+
+    def lines(self, user_id: str) -> Codes:
+        return np.stack([sample.lines for sample in self._own(user_id)])
+
+    def _own(self, user_id: str) -> list[Sample]:
+        if user_id not in self._samples:
+            raise ThenarError("unknown_user", f"The gallery has no user {user_id!r}. Check the id, or enrol it.")
+        return self._samples[user_id]
+
+    def _check(self, user_id: str, new: list[Sample], own: Codes | None) -> None:
+        if own is not None:
+            enrolment.check_own_palm(new, user_id, own)
+        palms = enrolment.by_palm(new) if own is None else [new]
+        others = {other: self.lines(other) for other in enrolment.suspects(self, user_id, palms)}
+        enrolment.check_nobody_has(new, others, own, len(self))

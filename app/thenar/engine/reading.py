@@ -1,0 +1,67 @@
+"""From what a caller sends to palms, with each refusal naming the picture at fault."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from thenar.errors import ThenarError, UnusableImageError
+from thenar.images import Image, Still, file_of, frames_of
+from thenar.imaging.acquisition import Capture, Shot, acquire
+from thenar.imaging.palm import Palm
+
+Showing = Sequence[Shot]  # one picture of a hand, or the consecutive frames of a burst
+
+MAX_FRAMES = 48
+
+
+def read(image: Image | Palm, capture: Capture = "hand", *, bands: Sequence[str] = ()) -> Palm:
+    """The palm in a picture or a burst. Raises `UnusableImageError`, with advice, unless it is fit to match.
+
+    `capture` is "roi" for a picture that is already cropped to the palm. `bands` names a camera's bands in order.
+    """
+    return image if isinstance(image, Palm) else palm_in(showing_of(image, bands), capture)
+
+
+def palm_in(showing: Showing, capture: Capture) -> Palm:
+    """The palm to recognise."""
+    palms, refusals = [], []
+    for shot in showing:
+        try:
+            palms.append(acquire(shot, capture))
+        except UnusableImageError as error:
+            refusals.append(error)
+    if not palms:
+        commonest = Counter(error.code for error in refusals).most_common(1)[0][0]
+        raise next(error for error in refusals if error.code == commonest)
+    return max(palms, key=lambda palm: palm.quality)
+
+
+def samples_in(showing: Showing, capture: Capture) -> list[Palm]:
+    """The palms to enrol."""
+    return [palm_in(showing, capture)]
+
+
+def showing_of(image: Image, bands: Sequence[str] = ()) -> Showing:
+    frames = frames_of(image)
+    if not 1 <= len(frames) <= MAX_FRAMES:
+        raise ThenarError("invalid_request", f"A burst has at most {MAX_FRAMES} frames, and at least one.")
+    return [_shot_of(frame, bands) for frame in frames]
+
+
+@contextmanager
+def blaming(image: int) -> Iterator[None]:
+    """Refusals raised within name this position among a request's pictures."""
+    try:
+        yield
+    except UnusableImageError as error:
+        raise UnusableImageError(error.code, error.detail, **error.facts | {"image": image}) from None
+
+
+def _shot_of(still: Still, bands: Sequence[str]) -> Shot:
+    if not isinstance(still, Mapping):
+        if bands:
+            raise ThenarError("missing_band", f"Give each picture as a dictionary with the bands {list(bands)}.")
+        return (file_of(still),)
+    if bands and set(still) != set(bands):
+        raise ThenarError("missing_band", f"Every picture needs the bands {list(bands)}, and no others.")
+    return tuple(file_of(still[band]) for band in bands or sorted(still))

@@ -1,0 +1,62 @@
+"""A palm as it was read from a picture or a burst, and as it is stored."""
+
+import struct
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+
+from thenar.arrays import Doubles, Floats, Pixels
+from thenar.errors import ThenarError
+from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE, widened
+from thenar.imaging.quality import assess
+
+Hand = Literal["left", "right"]
+HANDS: tuple[Hand | None, ...] = (None, "left", "right")
+
+# A stored palm is a head and then a PNG file, with the bands one below the other.
+_FORMAT = 2
+_HEADS = {
+    1: struct.Struct("<B32s8f"),  # format, digest, place
+    2: struct.Struct("<B32s8f2IdB"),  # the same, then size, quality, hand
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Palm:
+    """All that Thenar keeps of a picture. Features and weights are made from it, and can be made again."""
+
+    crop: Pixels = field(repr=False)  # [bands, CROP_SIZE, CROP_SIZE]; see `thenar.imaging.crop`
+    # [4, 2], the palm square's corners as shares of the picture's width and height
+    place: Floats = field(default_factory=WHOLE_PICTURE.copy, repr=False)
+    size: tuple[int, int] = (CORE_SIZE, CORE_SIZE)  # width and height of the upright picture
+    quality: float = 1.0  # 0 to 1
+    hand: Hand | None = None  # as it looks in the picture; a ready crop does not tell
+    digest: bytes = field(default=bytes(32), repr=False)  # SHA-256 of the files, by which a retry is known
+
+    @property
+    def roi(self) -> Doubles:
+        """[4, 2], the palm square's corners in the upright picture, clockwise from its top left."""
+        return self.place.astype(np.float64) * self.size
+
+    def to_bytes(self) -> bytes:
+        facts = *self.size, self.quality, HANDS.index(self.hand)
+        head = _HEADS[_FORMAT].pack(_FORMAT, self.digest, *self.place.flat, *facts)
+        return head + cv2.imencode(".png", np.vstack(list(self.crop)))[1].tobytes()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        """Open what `to_bytes` wrote, in this release or an earlier one."""
+        head = _HEADS.get(stored[0]) if stored else None
+        png = np.frombuffer(stored[head.size :] if head else b"", np.uint8)
+        bands = cv2.imdecode(png, cv2.IMREAD_GRAYSCALE) if png.size else None
+        if head is None or bands is None or len(bands) % bands.shape[1]:
+            raise ThenarError("bad_palm", "These bytes are not from `Palm.to_bytes`, or are from a later release.")
+        version, digest, *facts = head.unpack_from(stored)
+        crop = widened(np.asarray(bands, np.uint8).reshape(-1, bands.shape[1], bands.shape[1]))
+        place = np.array(facts[:8], np.float32).reshape(4, 2)
+        if version == 1:
+            return cls(crop, place, quality=min(assess(band, CORE_SIZE).figure for band in crop), digest=digest)
+        width, height, quality, hand = facts[8:]
+        return cls(crop, place, (width, height), quality, HANDS[hand], digest)

@@ -1,0 +1,1 @@
+"""Palms and hands that belong to nobody."""

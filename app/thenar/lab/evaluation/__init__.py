@@ -1,0 +1,1 @@
+"""Measuring recognition on a folder of palms."""

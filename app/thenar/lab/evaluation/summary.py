@@ -1,0 +1,196 @@
+"""An evaluation's figures: as the object that `--json` prints, and as rows for people to read."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from thenar.lab.dataset import Skip
+from thenar.lab.evaluation import metrics
+from thenar.lab.evaluation.metrics import Rate
+from thenar.lab.evaluation.run import Evaluation
+from thenar.matching.scale import false_match_rate, identify_threshold
+
+RANKS = (1, 10, 50)
+FIXED_FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+STAGES = {
+    "acquisition": "Decoding and finding the palm, an image",
+    "features": "Features, an image",
+    "learning": "Solving RELM, a gallery",
+    "identification": "Identifying an enrolled palm",
+    "stranger_search": "Searching for a stranger",
+    "comparison": "Comparing with one palm",
+}
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float
+    promised_fmr: float
+    fmr: Rate
+    fnmr: Rate
+
+
+@dataclass(frozen=True)
+class OpenSet:
+    threshold: float
+    fnir: Rate
+    fpir: Rate
+    mistaken: Rate  # enrolled palms that were taken for another
+
+
+@dataclass(frozen=True)
+class Summary:
+    rank1: float
+    eer: float
+    eer_interval: tuple[float, float]
+    method: str
+    classifier_only: bool
+    split: str
+    repeats: int
+    seed: int
+    palms: int
+    palms_without_probes: int
+    palms_with_subfolders: int
+    images: int
+    within_rank: dict[int, Rate]
+    fnmr_at_fmr: dict[str, Rate]  # where there are impostor scores enough to see that rate
+    thresholds: list[OperatingPoint]  # empty for the classifier alone, whose outputs carry no threshold
+    open_set: OpenSet | None
+    failure_to_acquire: Rate
+    failure_to_enrol: Rate
+    refusals: dict[str, int]
+    genuine_scores: int
+    impostor_scores: int
+    impostor_pairs: int
+    milliseconds: dict[str, float]
+    same_palm: list[tuple[str, str]]
+    skipped: list[Skip]
+
+
+def summarise(run: Evaluation) -> Summary:
+    samples, repeats, service = run.dataset.samples, run.plan.repeats, not run.plan.classifier_only
+    palms, eer = len(run.divisions[0]), metrics.equal_error_rate(run.curve)
+    around = metrics.rate(round(eer * len(run.genuine)), len(run.genuine), repeats)
+    visible = [fmr for fmr in FIXED_FMRS if fmr * len(run.impostor) >= 1]
+    return Summary(
+        rank1=run.within_rank(1).rate,
+        eer=eer,
+        eer_interval=(min(around.low, eer), max(around.high, eer)),
+        method=run.method.version,
+        classifier_only=not service,
+        split=str(run.split),
+        repeats=repeats,
+        seed=run.plan.seed,
+        palms=palms,
+        palms_without_probes=sum(not palm.probes for palm in run.divisions[0]),
+        palms_with_subfolders=len({sample.owner for sample in samples if "/" in sample.name}),
+        images=len(samples),
+        within_rank={rank: run.within_rank(rank) for rank in RANKS if rank < palms},
+        fnmr_at_fmr={f"{fmr:g}": run.fnmr(metrics.threshold_at(run.curve, fmr)) for fmr in visible},
+        thresholds=[OperatingPoint(t, false_match_rate(t), run.fmr(t), run.fnmr(t)) for t in THRESHOLDS if service],
+        open_set=_open_set(run) if service else None,
+        failure_to_acquire=metrics.share([sample.palm is None for sample in samples]),
+        failure_to_enrol=metrics.rate(palms * repeats - sum(map(len, run.users)), palms * repeats, repeats),
+        refusals=dict(Counter(sample.refusal for sample in samples if sample.refusal).most_common()),
+        genuine_scores=len(run.genuine),
+        impostor_scores=len(run.impostor),
+        impostor_pairs=run.impostor_pairs,
+        milliseconds=_milliseconds(run),
+        same_palm=[(samples[pair["probe"]].owner, samples[pair["reference"]].owner) for pair in filed_twice(run)],
+        skipped=run.dataset.skipped,
+    )
+
+
+def filed_twice(run: Evaluation) -> list[np.void]:
+    """The best pair of each two folders that /identify would take for one palm."""
+    if run.plan.classifier_only:
+        return []
+    pairs = np.concatenate([run.impostor, *run.outcomes.rivals])
+    return best_of_each_two(run, pairs[pairs["score"] >= identify_threshold(len(run.users[0]))])
+
+
+def best_of_each_two(run: Evaluation, pairs: np.ndarray) -> list[np.void]:
+    """Highest score first, with no two folders twice."""
+    best: dict[frozenset[str], np.void] = {}
+    for pair in pairs[np.argsort(-pairs["score"])]:
+        best.setdefault(frozenset(run.dataset.samples[pair[side]].owner for side in ("probe", "reference")), pair)
+    return list(best.values())
+
+
+def _open_set(run: Evaluation) -> OpenSet:
+    outcomes, repeats = run.outcomes, run.plan.repeats
+    return OpenSet(
+        threshold=identify_threshold(len(run.users[0])),
+        fnir=metrics.rate(run.probes - sum(outcomes.recognised), run.probes, repeats),
+        fpir=metrics.share(outcomes.admitted, max(len(outcomes.admitted) * repeats / len(run.genuine), 1)),
+        mistaken=metrics.rate(sum(outcomes.mistaken), run.probes, repeats),
+    )
+
+
+def _milliseconds(run: Evaluation) -> dict[str, float]:
+    means = {stage: seconds / run.outcomes.runs[stage] for stage, seconds in run.outcomes.seconds.items()}
+    means["acquisition"] = float(np.mean([sample.seconds for sample in run.dataset.samples if sample.palm]))
+    return {stage: round(1000 * means[stage], 3) for stage in STAGES if stage in means}
+
+
+class Row(NamedTuple):
+    measure: str
+    value: str
+    interval: str
+    counts: str
+
+
+def percent(fraction: float) -> str:
+    """With enough digits to tell a small rate from 0 and a large one from 100."""
+    return f"{fraction:.3%}" if 0 < min(fraction, 1 - fraction) < 0.001 else f"{fraction:.2%}"
+
+
+def row(measure: str, rate: Rate) -> Row:
+    return Row(
+        measure, percent(rate.rate), f"{percent(rate.low)} to {percent(rate.high)}", f"{rate.count:,} of {rate.total:,}"
+    )
+
+
+def rows(summary: Summary) -> list[Row]:
+    table = [row(f"Rank-{rank}", rate) for rank, rate in summary.within_rank.items()]
+    if open_set := summary.open_set:
+        table.append(row(f"Not recognised (FNIR at {open_set.threshold:.3f})", open_set.fnir))
+        table.append(row("Taken for another palm", open_set.mistaken))
+        table.append(row("Strangers admitted (FPIR)", open_set.fpir))
+    table.append(Row("EER", percent(summary.eer), " to ".join(map(percent, summary.eer_interval)), ""))
+    table += [row(f"FNMR at FMR 1 in {1 / float(fmr):,.0f}", rate) for fmr, rate in summary.fnmr_at_fmr.items()]
+    table.append(row("Failure to acquire (FTA)", summary.failure_to_acquire))
+    table.append(row("Failure to enrol (FTE)", summary.failure_to_enrol))
+    return table
+
+
+def notes(summary: Summary) -> list[str]:
+    """What was measured, and all that was left out."""
+    scope = "the paper's pipeline alone" if summary.classifier_only else "the whole service"
+    repeats = f", {summary.repeats} repeats" if summary.repeats > 1 else ""
+    impostors = f"all {summary.impostor_pairs:,} impostor pairs"
+    if summary.impostor_scores < summary.impostor_pairs:
+        impostors = f"a random sample of {summary.impostor_scores:,} of {impostors} (seed {summary.seed})"
+    lines = [
+        f"Measured: {scope}, with {summary.method}.",
+        f"Data: {summary.palms:,} palms, {summary.images:,} images, split {summary.split}{repeats}.",
+        f"Scored: {summary.genuine_scores:,} genuine pairs and {impostors}.",
+    ]
+    if summary.palms_without_probes:
+        lines.append(f"Palms with no image left to probe with: {summary.palms_without_probes:,}.")
+    if summary.palms_with_subfolders:
+        lines.append(
+            f"Folders with subfolders, each taken as one palm all the same: {summary.palms_with_subfolders:,}."
+        )
+    if summary.refusals:
+        lines.append(f"Refused, and as probes counted as misses: {_counted(summary.refusals)}.")
+    if summary.skipped:
+        lines.append(f"Skipped: {_counted(Counter(skip.reason for skip in summary.skipped))}.")
+    return lines
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{kind} ({count:,})" for kind, count in counts.items())

@@ -1,0 +1,79 @@
+"""The parts that every operation needs, and the first start."""
+
+from typing import get_args
+
+from sqlalchemy import select, update
+
+from thenar.errors import ThenarError
+from thenar.features.extraction import Extractor
+from thenar.features.methods import MethodName
+from thenar.service.cache import Cache
+from thenar.settings import Settings
+from thenar.store import audit, galleries, keys, tables
+from thenar.store.galleries import Gallery
+from thenar.store.keys import Key
+from thenar.store.secret_files import read_private, write_private
+from thenar.store.store import Transaction, open_store
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.extractors = {method: Extractor(method, settings.encoder) for method in get_args(MethodName)}
+        self.store = open_store(settings)
+        self.cache = Cache(self.store)
+
+    def close(self) -> None:
+        self.store.close()
+
+    @property
+    def versions(self) -> list[str]:
+        return [extractor.version for extractor in self.extractors.values()]
+
+    def extractor(self, gallery: Gallery) -> Extractor:
+        """The extractor whose vectors are the gallery's. Refuses while the gallery has those of another version."""
+        extractor = self.extractors[gallery.method]
+        galleries.require_version(gallery, extractor.version)
+        return extractor
+
+    def prepare(self) -> str | None:
+        """Make the store fit to serve from, with this process's features. Returns the admin key if it made one."""
+        with self.store.writing(alone=True) as tx:
+            if not tx.sql.scalar(select(tables.installation.c.features)) and not galleries.find(tx, galleries.DEFAULT):
+                version = self.extractors["hog-sgf"].version
+                galleries.create(
+                    tx, name=galleries.DEFAULT, capture="hand", method="hog-sgf", bands=[], version=version
+                )
+            tx.sql.execute(update(tables.installation).values(features=" ".join(self.versions)))
+            return _provide_admin_key(tx, self.settings)
+
+    def sets_the_version(self, tx: Transaction) -> bool:
+        """Only the kind of process that started last rebuilds galleries, or old and new would undo each other."""
+        return tx.sql.scalar(select(tables.installation.c.features)) == " ".join(self.versions)
+
+
+def gallery_for(tx: Transaction, caller: Key, name: str | None) -> Gallery:
+    """The gallery that a request means, if its key may use it."""
+    keys.confirm(tx, caller)
+    name = name or caller.gallery or galleries.DEFAULT
+    gallery = galleries.find(tx, name)
+    if caller.gallery_id is not None and (gallery is None or gallery.id != caller.gallery_id):
+        raise ThenarError("wrong_gallery", f"This key is tied to gallery {caller.gallery!r}. Use another key.")
+    if gallery is None:
+        raise galleries.not_found(name)
+    return gallery
+
+
+def _provide_admin_key(tx: Transaction, settings: Settings) -> str | None:
+    made = None
+    if settings.admin_key:
+        token = settings.admin_key.get_secret_value()
+    elif keys.has_admin(tx):
+        return None
+    else:
+        token = read_private(settings.admin_key_file) or (made := keys.new_token())
+    if made:
+        write_private(settings.admin_key_file, made)
+    if key := keys.set_initial(tx, token):
+        audit.record(tx, None, "key.create", id=key.id, role=key.role)
+    return made
