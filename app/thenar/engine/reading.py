@@ -8,6 +8,8 @@ from thenar.errors import ThenarError, UnusableImageError
 from thenar.images import Image, Still, file_of, frames_of
 from thenar.imaging.acquisition import Capture, Shot, acquire
 from thenar.imaging.palm import Palm
+from thenar.imaging.quality import ENROLMENT_QUALITY, SOUND_QUALITY
+from thenar.imaging.refusals import refusal
 
 Showing = Sequence[Shot]  # one picture of a hand, or the consecutive frames of a burst
 
@@ -22,8 +24,10 @@ def read(image: Image | Palm, capture: Capture = "hand", *, bands: Sequence[str]
     return image if isinstance(image, Palm) else palm_in(showing_of(image, bands), capture)
 
 
-def palm_in(showing: Showing, capture: Capture) -> Palm:
-    """The palm to recognise."""
+def palm_in(showing: Showing, capture: Capture, *, live: bool = False) -> Palm:
+    """The palm to recognise. With `live`, only of a hand that is seen to open."""
+    if live:
+        raise refusal("not_live")
     palms, refusals = [], []
     for shot in showing:
         try:
@@ -36,9 +40,21 @@ def palm_in(showing: Showing, capture: Capture) -> Palm:
     return max(palms, key=lambda palm: palm.quality)
 
 
-def samples_in(showing: Showing, capture: Capture) -> list[Palm]:
+def samples_in(showing: Showing, capture: Capture, *, live: bool = False) -> list[Palm]:
     """The palms to enrol."""
-    return [palm_in(showing, capture)]
+    palm = palm_in(showing, capture, live=live)
+    if palm.quality < ENROLMENT_QUALITY:
+        raise why_doubtful(palm)
+    return [palm]
+
+
+def is_doubtful(palm: Palm) -> bool:
+    """Whether the picture is so poor that it may fail to match its own palm."""
+    return palm.quality < SOUND_QUALITY
+
+
+def why_doubtful(palm: Palm) -> UnusableImageError:
+    return refusal("too_blurry")
 
 
 def showing_of(image: Image, bands: Sequence[str] = ()) -> Showing:

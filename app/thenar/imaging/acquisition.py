@@ -16,8 +16,8 @@ from thenar.imaging.cropping import cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.finder import find_palm
 from thenar.imaging.geometry import Square
-from thenar.imaging.palm import Palm
-from thenar.imaging.quality import assess
+from thenar.imaging.palm import Hand, Palm
+from thenar.imaging.quality import ENROLMENT_QUALITY, assess
 from thenar.imaging.refusals import refusal, wrong_capture
 from thenar.imaging.skin import is_all_skin
 
@@ -36,6 +36,10 @@ class Inspection:
     refusal: UnusableImageError | None
     size: tuple[int, int]  # width and height of the upright picture
 
+    @property
+    def fit_to_enroll(self) -> bool:
+        return self.refusal is None and self.palm is not None and self.palm.quality >= ENROLMENT_QUALITY
+
 
 def acquire(images: Shot, capture: Capture) -> Palm:
     """The palm in one capture, given as one image a band. Raises `UnusableImageError` unless it is fit to match."""
@@ -51,13 +55,13 @@ def inspect(images: Shot, capture: Capture) -> Inspection:
     pictures = [decode(image) for image in images]
     size = pictures[0].size
     try:
-        crop, place = _crop_hand(pictures) if capture == "hand" else _crop_whole(pictures)
+        crop, place, hand = _crop_hand(pictures) if capture == "hand" else _crop_whole(pictures)
     except UnusableImageError as error:
         return Inspection(None, error.with_traceback(None), size)
     roi = place.astype(np.float64) * size
     side = float(np.linalg.norm(np.diff(roi, axis=0), axis=1).min())
     worst = min((assess(band, side) for band in crop), key=lambda quality: quality.figure)
-    palm = Palm(crop, place, size, worst.figure, None, digest(images))
+    palm = Palm(crop, place, size, worst.figure, hand, digest(images))
     return Inspection(palm, refusal(worst.fault) if worst.fault else None, size)
 
 
@@ -70,15 +74,15 @@ def warm_up() -> None:
     networks.graphs()
 
 
-def _crop_hand(pictures: list[Picture]) -> tuple[Pixels, Floats]:
+def _crop_hand(pictures: list[Picture]) -> tuple[Pixels, Floats, Hand | None]:
     """One place serves all bands: that of the first band to show a hand."""
     shapes = [width / height for width, height in (picture.size for picture in pictures)]
     if max(shapes) > _SHAPE_TOLERANCE * min(shapes):
         raise refusal("band_mismatch")
     for picture in pictures:
         if palm := find_palm(picture.pixels):
-            place = (palm.corners + 0.5) / picture.pixels.shape[1::-1]
-            return np.stack([_band_at(place, band) for band in pictures]), place.astype(np.float32)
+            place = (palm.square.corners + 0.5) / picture.pixels.shape[1::-1]
+            return np.stack([_band_at(place, band) for band in pictures]), place.astype(np.float32), palm.hand
     raise _why_no_hand(pictures[0].pixels)
 
 
@@ -94,12 +98,12 @@ def _why_no_hand(pixels: Pixels) -> UnusableImageError:
     return refusal("too_dark" if np.percentile(brightest_channel(pixels[::4, ::4]), 99) < _UNLIT else "no_hand")
 
 
-def _crop_whole(pictures: list[Picture]) -> tuple[Pixels, Floats]:
+def _crop_whole(pictures: list[Picture]) -> tuple[Pixels, Floats, Hand | None]:
     """Strangers' whole hands share an outline and a background, so they must not pass for crops."""
     pixels = pictures[0].pixels
     if not _could_be_a_crop(pixels) and _shows_a_hand(pixels):
         raise wrong_capture("roi")
-    return np.stack([ready_made(picture.pixels) for picture in pictures]), WHOLE_PICTURE
+    return np.stack([ready_made(picture.pixels) for picture in pictures]), WHOLE_PICTURE, None
 
 
 def _could_be_a_crop(pixels: Pixels) -> bool:
@@ -111,4 +115,4 @@ def _shows_a_hand(pixels: Pixels) -> bool:
         palm = find_palm(pixels, thorough=False)
     except UnusableImageError:
         return True
-    return palm is not None and palm.side < _LARGEST_PALM_OF_A_HAND * max(pixels.shape[:2])
+    return palm is not None and palm.square.side < _LARGEST_PALM_OF_A_HAND * max(pixels.shape[:2])

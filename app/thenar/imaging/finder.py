@@ -4,6 +4,8 @@ Both locators give a baseline, which joins the valleys beside the two middle fin
 and closed fingers; the outline serves where only stubs of fingers are in view. The palm square hangs from the baseline.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from thenar.arrays import Pixels
@@ -12,6 +14,7 @@ from thenar.imaging.colour import could_be_daylight
 from thenar.imaging.geometry import Square
 from thenar.imaging.networks import Scene, Skeleton
 from thenar.imaging.outline import baseline_from_outline
+from thenar.imaging.palm import Hand
 from thenar.imaging.refusals import refusal
 from thenar.imaging.valleys import on_valleys, span_by_breadth
 
@@ -26,26 +29,37 @@ _DOMINANT = 1.4  # times the length of any other palm in view, so twice its area
 _CLOSE_UP = 0.3  # of the picture's shorter side: a baseline so long leaves no room for the fingers
 
 
-def find_palm(pixels: Pixels, *, thorough: bool = True) -> Square | None:
-    """The palm square, or None if there is no hand. Raises if there are hands but no one palm to take."""
-    baseline = _baseline(pixels, thorough)
-    return None if baseline is None else baseline.moved(down=_PALM_DEPTH, scale=_PALM_SIDE)
+@dataclass(frozen=True)
+class Sighting:
+    square: Square
+    skeleton: Skeleton | None  # None where the outline alone showed the hand
+
+    @property
+    def hand(self) -> Hand | None:
+        return hands.side_of(self.skeleton) if self.skeleton else None
 
 
-def _baseline(pixels: Pixels, thorough: bool) -> Square | None:
+def find_palm(pixels: Pixels, *, thorough: bool = True) -> Sighting | None:
+    """None if there is no hand. Raises if there are hands but no one palm to take."""
     scene = Scene(pixels, toned=not could_be_daylight(pixels))
     found = hands.at_first_sight(scene)
     certain = list(filter(hands.is_certain, found))
     if any(hands.shows_fingers(hand, pixels) for hand in certain):
-        return _by_landmarks(pixels, _chosen(found))
+        return by_landmarks(pixels, _chosen(found))
     # Without fingers to go by the networks are less exact, but they do not take the thumb for a finger.
     outlined, sure = baseline_from_outline(pixels)
     close_up = outlined is not None and outlined.side > _CLOSE_UP * min(pixels.shape[:2])
     if outlined and sure and close_up and not any(_contradicts(pixels, hand, outlined) for hand in certain):
-        return outlined
+        return Sighting(_below(outlined), None)
     if not found and thorough:
         found = hands.after_a_search(scene)
-    return _by_landmarks(pixels, _chosen(found)) if found else outlined
+    if found:
+        return by_landmarks(pixels, _chosen(found))
+    return Sighting(_below(outlined), None) if outlined else None
+
+
+def _below(baseline: Square) -> Square:
+    return baseline.moved(down=_PALM_DEPTH, scale=_PALM_SIDE)
 
 
 def _contradicts(pixels: Pixels, hand: Skeleton, outlined: Square) -> bool:
@@ -62,7 +76,7 @@ def _chosen(found: list[Skeleton]) -> Skeleton:
     return palms[0]
 
 
-def _by_landmarks(pixels: Pixels, hand: Skeleton) -> Square:
+def by_landmarks(pixels: Pixels, hand: Skeleton) -> Sighting:
     """Fingers, wrist and breadth each move a little from one picture to the next. Their mean moves least."""
     rough = hands.baseline_of(hand)
     exact, valleys = on_valleys(pixels, rough)
@@ -71,4 +85,4 @@ def _by_landmarks(pixels: Pixels, hand: Skeleton) -> Square:
     turned = Square.facing(-by_fingers.down - by_wrist.down, by_fingers.centre, by_fingers.side)
     by_breadth = span_by_breadth(pixels, turned)
     lengths = [1, np.clip(by_wrist.side / by_fingers.side, *_BY_WRIST), np.clip(by_breadth, *_BY_BREADTH)]
-    return turned.moved(scale=float(np.mean(lengths)))
+    return Sighting(_below(turned.moved(scale=float(np.mean(lengths)))), hand)

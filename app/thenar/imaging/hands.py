@@ -8,11 +8,13 @@ import numpy as np
 from thenar.arrays import Doubles, Pixels
 from thenar.imaging.geometry import Square, length, quarter_turn, whole
 from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
+from thenar.imaging.palm import Hand
 
 _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _MOST_SLENDER = 1.4  # times the usual length of a palm for its breadth
+_SURE_OF_SIDE = 0.7
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
@@ -114,6 +116,18 @@ def is_open(hand: Skeleton) -> bool:
     """Whether the fingertips are clear of the palm."""
     tips = baseline_of(hand).from_picture(hand.joints[np.add(KNUCKLES, 3)])
     return bool(np.sum(tips[:, 1] > 0.2) < 2)
+
+
+def side_of(hand: Skeleton) -> Hand | None:
+    """Which hand it is, if the thumb's place and the network agree."""
+    if _shows_palm(hand) < _SURE_OF_SIDE:
+        return None
+    return "left" if _thumb_is_left(hand) else "right"
+
+
+def _shows_palm(hand: Skeleton) -> float:
+    """The chance that the palm faces the camera: a left hand's thumb is then on the left."""
+    return 1 - hand.handedness if _thumb_is_left(hand) else hand.handedness
 
 
 def size_of(hand: Skeleton) -> float:

@@ -20,6 +20,9 @@ _LEAST_BREADTH = 0.62  # of its width: with a valley out of the picture, the squ
 _LEAST_VARIED = 0.25  # of the palm square: neither unseen, burnt out nor perfectly flat
 _LEAST_SIDE = 30  # pixels across the palm in the picture
 
+ENROLMENT_QUALITY = 0.2  # a poor sample would lock its owner out for good
+SOUND_QUALITY = 0.3  # from here on, a failure to match is not the picture's fault
+
 # What tells skin from patterns.
 _MOST_REGULAR = 8.0  # mean over typical power of waves of one length: 1 in noise, huge in stripes and grids
 _LEAST_FALL = 3.0  # power of long over short waves: 1 in noise, about 25 in skin
