@@ -14,7 +14,7 @@ from thenar.features.waves import FREQUENCY, WINDOW, from_waves, to_waves
 from thenar.imaging.crop import CORE, CROP_SIZE, MARGIN, UNSEEN
 from thenar.imaging.palm import Palm
 
-VERSION = "lines-1"  # raise it with any change here: galleries are then rebuilt from their crops
+VERSION = "lines-2"  # raise it with any change here: galleries are then rebuilt from their crops
 
 MAP_SIZE = CROP_SIZE // 2
 MAP_MARGIN = MARGIN // 2
