@@ -1,0 +1,68 @@
+"""One hand followed through consecutive frames, as MediaPipe does it: each skeleton gives the view for the next."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from thenar.arrays import Pixels
+from thenar.imaging import hands
+from thenar.imaging.colour import could_be_daylight
+from thenar.imaging.networks import Scene, Skeleton, skeleton_in, view_of
+
+_LEAST_PRESENCE = 0.6  # less than a new hand needs, since one was here a moment ago
+_OFF_CENTRE = 0.15  # in sides of the view; a hand that has moved so far is worth a second look
+_MOST_DETECTIONS = 5  # in one burst, which bounds the cost of frames that show no hand
+
+
+def track(frames: Sequence[Pixels]) -> list[Skeleton | None]:
+    """The hand in each frame, or None. Neighbouring skeletons need not be of one hand: the film may have a cut."""
+    skeletons: list[Skeleton | None] = [None] * len(frames)
+    untried = set(range(len(frames)))
+    for attempt in range(_MOST_DETECTIONS):
+        if not untried:
+            break
+        start = _amid_longest_gap(untried)
+        untried.remove(start)
+        # A thorough search costs as much as ten plain ones, so only a burst's first miss gets one.
+        skeletons[start] = detect(frames[start], thorough=attempt == 0)
+        for onward in (range(start + 1, len(frames)), range(start - 1, -1, -1)):
+            _follow_through(onward, skeletons[start], frames, skeletons)
+        untried = {index for index in untried if skeletons[index] is None}
+    return skeletons
+
+
+def detect(frame: Pixels, *, thorough: bool = False) -> Skeleton | None:
+    """The nearest hand, open or closed."""
+    scene = _scene_of(frame)
+    found = hands.at_first_sight(scene)
+    if not found and thorough:
+        found = hands.after_a_search(scene)
+    return max(found, key=hands.size_of, default=None)
+
+
+def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
+    """Where the hand of a neighbouring frame is in this one."""
+    scene, view = _scene_of(frame), view_of(hand)
+    seen = skeleton_in(scene, view)
+    if seen.presence >= _LEAST_PRESENCE and view_of(seen).offset_from(view) > _OFF_CENTRE:
+        seen = skeleton_in(scene, view_of(seen))
+    return seen if seen.presence >= _LEAST_PRESENCE else None
+
+
+def _follow_through(
+    order: Iterable[int], hand: Skeleton | None, frames: Sequence[Pixels], skeletons: list[Skeleton | None]
+) -> None:
+    for index in order:
+        if hand is None or skeletons[index] is not None:
+            return
+        hand = skeletons[index] = follow(hand, frames[index])
+
+
+def _amid_longest_gap(indices: set[int]) -> int:
+    ordered = np.array(sorted(indices))
+    gap = max(np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1), key=len)
+    return int(gap[len(gap) // 2])
+
+
+def _scene_of(frame: Pixels) -> Scene:
+    return Scene(frame, toned=not could_be_daylight(frame))
