@@ -11,7 +11,9 @@ _CORNERS = [[212.0, 198.5], [388.2, 210.1], [376.6, 386.3], [200.4, 374.7]]
 # Few tools read the `prefixItems` with which a tuple would be described.
 _PAIR = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2})
 
-Role = Annotated[Literal["match", "enroll", "admin"], Field(description="Each role may do what those before it may.")]
+Role = Annotated[
+    Literal["match", "enroll", "admin", "monitor"], Field(description="Each role may do what those before it may.")
+]
 GalleryName = Annotated[str, Field(description="The gallery that the request was about.", examples=["default"])]
 UserId = Annotated[str, Field(description="The user's id, in Unicode NFC.", examples=["alice"])]
 KeyId = Annotated[str, Field(description="The key's public id.", examples=["3f9c1a7e5b2d4c68"])]
@@ -120,6 +122,8 @@ class Key(Answer):
     role: Role
     gallery: TiedGallery
     min_threshold: MinThreshold
+    name: str | None = Field(description="What the key is for.", examples=["Front door"])
+    live: bool = Field(description="Whether it needs a burst in which a hand opens.", examples=[False])
     created_at: Time
 
 
@@ -132,6 +136,8 @@ class Identity(Answer):
     role: Role
     gallery: TiedGallery
     min_threshold: MinThreshold
+    name: str | None = Field(description="What the key is for.", examples=["Front door"])
+    live: bool = Field(description="Whether it needs a burst in which a hand opens.", examples=[False])
     galleries: list[GalleryKind] = Field(description="The galleries that the key may use.")
 
 

@@ -52,6 +52,7 @@ class Form(BaseModel):
 
     body: ClassVar[Literal["multipart", "json"] | None] = None
     images: ClassVar[tuple[int, int]] = (0, 0)  # the fewest and the most
+    takes_bursts: ClassVar[bool] = False
 
     _uploads: Uploads = PrivateAttr(default_factory=dict)
 
@@ -73,6 +74,7 @@ class Pictures(Form):
 
 class Enroll(Pictures):
     images = (1, MAX_IMAGES)
+    takes_bursts = True
 
     user_id: UserId
     append: bool = Field(default=False, description="Add samples of the same palm to an existing user.")
@@ -91,11 +93,15 @@ class Enroll(Pictures):
 
 
 class Identify(Pictures):
+    takes_bursts = True
+
     threshold: ThresholdField = None
     top_k: int = Field(default=1, ge=1, le=100, description="The most candidates to list.")
 
 
 class Verify(Pictures):
+    takes_bursts = True
+
     user_id: UserId
     threshold: ThresholdField = None
 
@@ -163,6 +169,8 @@ class NewKey(Form):
     body = "json"
 
     role: Role = Field(description="Each role may do what those before it may.", examples=["match"])
+    name: Text | None = Field(default=None, description="What the key is for.", examples=["Front door"])
+    live: bool = Field(default=False, description="Answer only for a burst in which a hand opens.", examples=[False])
     gallery: Name | None = Field(default=None, description="Tie the key to this gallery.", examples=["default"])
     min_threshold: Fraction | None = Field(
         default=None, description="The lowest threshold that it may use, in place of the default.", examples=[None]

@@ -50,7 +50,10 @@ class Reads:
         return self._validated(fields).with_uploads(dict(uploads))
 
     def _is_image(self, name: str) -> bool:
-        return self.form.body == "multipart" and name.partition(".")[0] == "image"
+        return self.form.body == "multipart" and name.partition(".")[0] in (
+            "image",
+            "frame" * self.form.takes_bursts or "image",
+        )
 
     def _fields_in(self, text: bytes, kind: str) -> Pairs:
         # curl -d calls JSON a form unless told otherwise.
@@ -75,7 +78,7 @@ class Reads:
 
 
 async def _multipart(request: Request) -> Pairs:
-    limits = {"max_files": MAX_IMAGES * MAX_BANDS, "max_fields": MAX_FIELDS, "max_part_size": MAX_TEXT_BYTES}
+    limits = {"max_files": 48 * MAX_BANDS, "max_fields": MAX_FIELDS, "max_part_size": MAX_TEXT_BYTES}
     parser = _Parts(request.headers, request.stream(), **limits)
     try:
         parts = (await parser.parse()).multi_items()

@@ -31,7 +31,7 @@ class Sample(Probe):
     image: int  # the position of its picture or burst in the enrolment
 
 
-def palms_in(images: Sequence[Showing | Palm], capture: Capture) -> list[list[Palm]]:
+def palms_in(images: Sequence[Showing | Palm], capture: Capture, *, live: bool = False) -> list[list[Palm]]:
     """The palms to enrol from each picture or burst."""
     if not images:
         raise ThenarError("invalid_request", "An enrolment needs at least one image.", field="image")
@@ -40,7 +40,7 @@ def palms_in(images: Sequence[Showing | Palm], capture: Capture) -> list[list[Pa
     palms = []
     for position, image in enumerate(images):
         with blaming(position):
-            palms.append([image] if isinstance(image, Palm) else samples_in(image, capture))
+            palms.append([image] if isinstance(image, Palm) else samples_in(image, capture, live=live))
     return palms
 
 

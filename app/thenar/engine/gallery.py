@@ -128,6 +128,9 @@ class Gallery:
     def shortlist(self, hidden: Floats, k: int) -> list[str]:
         return self._shortlist.best(hidden, k)
 
+    def candidates(self, hidden: Floats, k: int) -> dict[str, Codes]:
+        return {user_id: self.lines(user_id) for user_id in self.shortlist(hidden, k)}
+
     def lines(self, user_id: str) -> Codes:
         return np.stack([sample.lines for sample in self._own(user_id)])
 

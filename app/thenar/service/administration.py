@@ -61,13 +61,20 @@ def get_key(service: Service, token: str) -> Key:
 
 
 def create_key(
-    service: Service, caller: Key, *, role: Role, gallery: str | None, min_threshold: float | None
+    service: Service,
+    caller: Key,
+    *,
+    role: Role,
+    gallery: str | None,
+    min_threshold: float | None,
+    name: str | None,
+    live: bool,
 ) -> Record:
     token = keys.new_token()
     with service.store.writing() as tx:
         keys.confirm(tx, caller)
         tie = galleries.lock(tx, gallery_for(tx, caller, gallery)) if gallery else None
-        key = keys.create(tx, token, role, gallery=tie, min_threshold=min_threshold)
+        key = keys.create(tx, token, role, gallery=tie, min_threshold=min_threshold, name=name, live=live)
         audit.record(tx, caller, "key.create", gallery=gallery, id=key.id, role=role, min_threshold=min_threshold)
     return {"key": token, **vars(key)}
 

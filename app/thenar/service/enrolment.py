@@ -44,7 +44,7 @@ def enroll(
         target = gallery_for(tx, caller, gallery)
     extractor = service.extractor(target)
     with stage("acquire"):
-        found = rules.palms_in(showings(uploads, target.bands), target.capture)
+        found = rules.palms_in(showings(uploads, target.bands), target.capture, live=caller.live)
     with stage("extract"):
         offered = rules.samples_of(found, extractor)
     palms = [of_one_image[0] for of_one_image in found]

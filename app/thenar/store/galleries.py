@@ -31,6 +31,8 @@ class Gallery:
     revision: int
     solved_revision: int  # at which the weights were last written whole
     created_at: float
+    keep_events_days: int | None = None  # None records no events
+    recording_since: float | None = None
 
 
 def create(
@@ -81,8 +83,15 @@ def save(tx: Transaction, gallery: Gallery) -> Gallery:
     return gallery
 
 
+def keep_events(tx: Transaction, gallery: Gallery, days: int | None) -> Gallery:
+    since = None if days is None else gallery.recording_since or time.time()
+    terms = {"keep_events_days": days, "recording_since": since}
+    tx.sql.execute(update(galleries).where(galleries.c.id == gallery.id), terms)
+    return replace(gallery, keep_events_days=days, recording_since=since)
+
+
 def remove(tx: Transaction, gallery: Gallery) -> None:
-    """Its users, samples, templates, weights and keys go with it."""
+    """Its users, samples, templates, weights, events and keys go with it."""
     tx.sql.execute(delete(galleries).where(galleries.c.id == gallery.id))
 
 

@@ -4,7 +4,7 @@ import hmac
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
@@ -13,14 +13,21 @@ from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 from thenar.store.tables import galleries, keys
 
-Role = Literal["match", "enroll", "admin"]
+Role = Literal["match", "enroll", "admin", "monitor"]
 
-_LIVE = (
+_MAY_ACT_AS: dict[Role, set[Role]] = {
+    "match": {"match"},
+    "enroll": {"match", "enroll"},
+    "admin": {"match", "enroll", "admin", "monitor"},
+    "monitor": {"monitor"},
+}
+_WORKING = (
     select(keys.c.id, keys.c.role, galleries.c.name, keys.c.gallery_id, keys.c.min_threshold, keys.c.created_at)
+    .add_columns(keys.c.name, keys.c.live)
     .outerjoin_from(keys, galleries)
     .where(~keys.c.revoked)
 )
-_BY_DIGEST = _LIVE.where(keys.c.digest == bindparam("digest"))
+_BY_DIGEST = _WORKING.where(keys.c.digest == bindparam("digest"))
 _IS_REVOKED = select(keys.c.revoked).where(keys.c.id == bindparam("id"))
 _FULL_ADMINS = select(keys.c.id).where(keys.c.role == "admin", keys.c.gallery_id.is_(None), ~keys.c.revoked)
 
@@ -33,9 +40,11 @@ class Key:
     gallery_id: str | None
     min_threshold: float | None
     created_at: float
+    name: str | None = None
+    live: bool = False  # it is answered only for a hand that is seen to open
 
     def has_role(self, role: Role) -> bool:
-        return get_args(Role).index(self.role) >= get_args(Role).index(role)
+        return role in _MAY_ACT_AS[self.role]
 
     @property
     def is_admin(self) -> bool:
@@ -53,17 +62,28 @@ def create(
     *,
     gallery: Gallery | None = None,
     min_threshold: float | None = None,
+    name: str | None = None,
+    live: bool = False,
     initial: bool = False,
 ) -> Key:
-    name, gallery_id = (gallery.name, gallery.id) if gallery else (None, None)
-    key = Key(secrets.token_hex(8), role, name, gallery_id, min_threshold, time.time())
-    row = {column: value for column, value in vars(key).items() if column != "gallery"}
-    tx.sql.execute(insert(keys), row | {"digest": _digest(tx, token), "initial": initial, "revoked": False})
-    return key
+    row = insert(keys).values(
+        id=secrets.token_hex(8),
+        digest=digest(tx.pepper, token),
+        role=role,
+        gallery_id=gallery.id if gallery else None,
+        min_threshold=min_threshold,
+        name=name,
+        live=live,
+        initial=initial,
+        revoked=False,
+        created_at=time.time(),
+    )
+    tx.sql.execute(row)
+    return get(tx, token)
 
 
 def get(tx: Transaction, token: str) -> Key:
-    row = tx.sql.execute(_BY_DIGEST, {"digest": _digest(tx, token)}).first()
+    row = tx.sql.execute(_BY_DIGEST, {"digest": digest(tx.pepper, token)}).first()
     if row is None:
         raise _unauthorized()
     return Key(*row)
@@ -76,13 +96,26 @@ def confirm(tx: Transaction, key: Key) -> None:
 
 
 def page(tx: Transaction, *, after: str, limit: int) -> list[Key]:
-    return [Key(*row) for row in tx.sql.execute(_LIVE.where(keys.c.id > after).order_by(keys.c.id).limit(limit))]
+    return [Key(*row) for row in tx.sql.execute(_WORKING.where(keys.c.id > after).order_by(keys.c.id).limit(limit))]
+
+
+def tied_to(tx: Transaction, gallery: Gallery) -> list[Key]:
+    query = _WORKING.where(keys.c.gallery_id == gallery.id).order_by(keys.c.created_at)
+    return [Key(*row) for row in tx.sql.execute(query)]
+
+
+def metrics_readers(tx: Transaction) -> dict[bytes, Key]:
+    """The keys that may read the metrics, by their digests."""
+    query = _WORKING.add_columns(keys.c.digest).where(
+        keys.c.role.in_(("monitor", "admin")), keys.c.gallery_id.is_(None)
+    )
+    return {row.digest: Key(*row[:-1]) for row in tx.sql.execute(query)}
 
 
 def revoke(tx: Transaction, key_id: str) -> Key:
     if tx.sql.scalars(_FULL_ADMINS.order_by(keys.c.id).with_for_update()).all() == [key_id]:
         raise ThenarError("last_admin_key", "This is the only key that can make keys. Make another admin key first.")
-    row = tx.sql.execute(_LIVE.where(keys.c.id == key_id)).first()
+    row = tx.sql.execute(_WORKING.where(keys.c.id == key_id)).first()
     if row is None:
         raise ThenarError("unknown_key", "There is no such key. Use an id that GET /keys lists.")
     tx.sql.execute(update(keys).where(keys.c.id == key_id).values(revoked=True))
@@ -95,7 +128,7 @@ def has_admin(tx: Transaction) -> bool:
 
 def set_initial(tx: Transaction, token: str) -> Key | None:
     """Make this the first admin key in place of any earlier one. None if it is already known, or was revoked."""
-    if tx.sql.scalar(select(keys.c.id).where(keys.c.digest == _digest(tx, token))):
+    if tx.sql.scalar(select(keys.c.id).where(keys.c.digest == digest(tx.pepper, token))):
         return None
     tx.sql.execute(delete(keys).where(keys.c.initial, ~keys.c.revoked))
     return create(tx, token, "admin", initial=True)
@@ -105,5 +138,5 @@ def _unauthorized() -> ThenarError:
     return ThenarError("unauthorized", "This key is unknown or has been revoked. Ask an admin for a new one.")
 
 
-def _digest(tx: Transaction, token: str) -> bytes:
-    return hmac.digest(tx.pepper, token.encode(), "sha256")
+def digest(pepper: bytes, token: str) -> bytes:
+    return hmac.digest(pepper, token.encode(), "sha256")

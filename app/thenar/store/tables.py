@@ -14,6 +14,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
+    text,
 )
 
 metadata = MetaData()
@@ -42,8 +44,14 @@ galleries = Table(
     Column("revision", BigInteger, nullable=False),
     Column("solved_revision", BigInteger, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("keep_events_days", Integer),
+    Column("recording_since", Double),  # since when it has recorded events without a break
 )
 
+_HAS_MERGED_ID = text("merged_id IS NOT NULL")
+
+# `person_id` is random, and stays when a user is renamed or moved. It is null, like a sample's `palm_id`, only in rows
+# that 0.1.0 wrote, until their gallery has been rebuilt.
 users = Table(
     "users",
     metadata,
@@ -55,6 +63,32 @@ users = Table(
     Column("tried_at", Double, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("person_id", Text),
+    Column("merged_id", Name),  # what a proxy that merges slashes makes of the id, if that differs
+    Column("suspended_until", Double),
+    Column("enrolled_at", Double),  # when a sample last came to this gallery
+    Column("last_matched_at", Double),
+    Index("users_by_person", "person_id", unique=True),
+    Index("users_by_merged_id", "merged_id", sqlite_where=_HAS_MERGED_ID, postgresql_where=_HAS_MERGED_ID),
+)
+
+# A palm's id is random, and stays through every change and in archives, from which a palm may come back as a copy.
+palms = Table(
+    "palms",
+    metadata,
+    Column("person_id", ForeignKey("users.person_id", ondelete="CASCADE"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, nullable=False),  # among the user's palms
+    Column("hand", Text),
+    Column("samples", Integer, nullable=False),
+    Index("palms_by_id", "id"),
+)
+
+attributes = Table(
+    "attributes",
+    metadata,
+    Column("person_id", ForeignKey("users.person_id", ondelete="CASCADE"), primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 samples = Table(
@@ -65,6 +99,7 @@ samples = Table(
     Column("user_id", Name, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
+    Column("palm_id", Text),
     ForeignKeyConstraint(["gallery_id", "user_id"], ["users.gallery_id", "users.user_id"], ondelete="CASCADE"),
     Index("samples_by_user", "gallery_id", "user_id", "id"),
     Index("samples_by_revision", "gallery_id", "revision"),
@@ -78,6 +113,24 @@ templates = Table(
     Column("sample_id", Serial, ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
     Column("version", Text, primary_key=True),
     Column("sealed", LargeBinary, nullable=False),
+)
+
+# What the shortlist holds of each user. An erased user leaves a row with no `user_id` and no `sealed`, by which
+# replicas learn of it. The user's key does not cascade, so that no erasure can be committed without that row.
+sketches = Table(
+    "sketches",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("user_id", Name),
+    Column("revision", BigInteger, nullable=False),
+    Column("sealed", LargeBinary),
+    ForeignKeyConstraint(
+        ["gallery_id", "user_id"], ["users.gallery_id", "users.user_id"], deferrable=True, initially="DEFERRED"
+    ),
+    Index("sketches_by_user", "gallery_id", "user_id", unique=True),
+    Index("sketches_by_revision", "gallery_id", "revision"),
+    sqlite_autoincrement=True,
 )
 
 weights = Table(
@@ -99,6 +152,8 @@ keys = Table(
     Column("initial", Boolean, nullable=False),
     Column("revoked", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("name", Text),
+    Column("live", Boolean, nullable=False, server_default=false()),
 )
 
 misses = Table(
@@ -108,6 +163,25 @@ misses = Table(
     Column("key_id", ForeignKey("keys.id", ondelete="CASCADE"), nullable=False),
     Column("at", Double, nullable=False),
     Index("misses_by_key", "key_id", "at"),
+)
+
+# The ids of `events`, `audit` and `ledger` rise in the order of their commits, so that paging skips none. SQLite has
+# one writer at a time. On Postgres a trigger numbers each row again as it commits: see migration 0002.
+events = Table(
+    "events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),  # where it happened
+    Column("at", Double, nullable=False),
+    Column("person_id", ForeignKey("users.person_id", ondelete="CASCADE")),
+    Column("route", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("score", Double),
+    Column("key_id", Text, nullable=False),
+    Index("events_by_gallery", "gallery_id", "id"),
+    Index("events_by_time", "gallery_id", "at"),
+    Index("events_by_person", "person_id", "id"),
+    sqlite_autoincrement=True,
 )
 
 audit = Table(
@@ -121,4 +195,16 @@ audit = Table(
     Column("gallery", Text),
     Column("user_id", Text),
     Column("details", JSON, nullable=False),
+    Index("audit_by_gallery", "gallery", "id"),
+    Index("audit_by_user", "user_id", "id"),
+)
+
+# What has been erased or revoked, by random ids alone. Every process copies it to a file, which outlives a rollback.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("entry_id", Text, nullable=False, unique=True),
+    Column("entry", JSON, nullable=False),
+    sqlite_autoincrement=True,
 )
