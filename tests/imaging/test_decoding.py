@@ -1,7 +1,9 @@
-"""`files/` holds one drawn hand as JPEG and as HEIC, which none of the project's libraries can write."""
+"""`files/` holds one drawn hand as JPEG and as HEIC."""
 
 import io
 import struct
+import subprocess
+import sys
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -64,13 +66,47 @@ def cut_out_hand():
     return Image.fromarray(pixels)
 
 
+def with_alpha(levels, alpha):
+    return np.dstack([levels, np.full(levels.shape[:2], alpha, levels.dtype)])
+
+
+def png_with(name, data):
+    png, chunk = saved(RGB, "PNG"), name + data
+    return png[:33] + struct.pack(">I", len(data)) + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:]
+
+
+def bmp(words, masks):
+    """With the header of version 5, whose masks say which bits of a word are red, green, blue and alpha."""
+    height, width = words.shape
+    header = struct.pack("<IiiHHI20x4I", 124, width, -height, 1, 8 * words.itemsize, 3, *masks).ljust(124, b"\0")
+    return b"BM" + struct.pack("<I4xI", 138 + words.nbytes, 138) + header + words.tobytes()
+
+
+RED, GREEN, BLUE = np.moveaxis(np.asarray(RGB, "<u4"), 2, 0)
+BAD_EXIF = b"Exif\0\0not a TIFF header"
 FORMS = {
     "progressive JPEG": lambda: saved(RGB, "JPEG", progressive=True),
     "grey JPEG": lambda: saved(GREY, "JPEG"),
     "CMYK JPEG": lambda: saved(RGB.convert("CMYK"), "JPEG"),
     "multi-picture JPEG": lambda: saved(RGB, "MPO", save_all=True, append_images=[Image.new("RGB", (320, 240))]),
     "JPEG with a video appended": lambda: JPEG + b"\0\0\0\x18ftypmp42" + bytes(5000),
-    "JPEG with damaged EXIF": lambda: saved(RGB, "JPEG", exif=b"Exif\0\0not a TIFF header"),
+    "JPEG with damaged EXIF": lambda: saved(RGB, "JPEG", exif=BAD_EXIF, dpi=(72, 72)),
+    "JPEG with a maker's trailer for its end": lambda: JPEG[:-2] + b"\0\0\x01\x0aImage_UTC_Data1500000000000SEFT",
+    "PNG with damaged EXIF": lambda: png_with(b"eXIf", b"\0\x08\0\x01\x01\x12\0\x03" + bytes(12)),
+    "PNG with a large profile": lambda: png_with(b"iCCP", b"icc\0\0" + zlib.compress(bytes(1_500_000))),
+    "12-bit colour PNG with alpha": lambda: cv2.imencode(".png", with_alpha(deep(RGB, 12)[..., ::-1], 65535))[
+        1
+    ].tobytes(),
+    "WebP with damaged EXIF": lambda: saved(RGB, "WEBP", exif=BAD_EXIF),
+    "16-bit BMP": lambda: bmp((RED >> 3 << 11 | GREEN >> 2 << 5 | BLUE >> 3).astype("<u2"), (0xF800, 0x7E0, 0x1F, 0)),
+    "BMP with unused alpha": lambda: bmp(RED << 16 | GREEN << 8 | BLUE, (0xFF0000, 0xFF00, 0xFF, 0xFF000000)),
+    "12-bit colour TIFF in planes": lambda: tiff(np.moveaxis(deep(RGB, 12), 2, 0), photometric="rgb", planarconfig=2),
+    "12-bit colour TIFF in tiles": lambda: tiff(deep(RGB, 12), tile=(32, 32)),
+    "16-bit TIFF with white at 0": lambda: tiff(~deep(GREY, 16), photometric="miniswhite"),
+    "12-bit TIFF with alpha": lambda: tiff(with_alpha(deep(GREY, 12), 65535), extrasamples=["unassalpha"]),
+    "floating-point colour TIFF": lambda: tiff(np.asarray(RGB, np.float32) / 255, photometric="rgb"),
+    "YCbCr TIFF": lambda: saved(RGB.convert("YCbCr"), "TIFF"),
+    "CMYK TIFF": lambda: saved(RGB.convert("CMYK"), "TIFF"),
     "PNG": lambda: saved(RGB, "PNG"),
     "PNG with alpha": lambda: saved(cut_out_hand(), "PNG"),
     "grey PNG with alpha": lambda: saved(GREY.convert("LA"), "PNG"),
@@ -104,6 +140,9 @@ FORMS = {
 }
 ONE_OF_EACH = (
     "progressive JPEG",
+    "grey JPEG",
+    "12-bit colour TIFF in tiles",
+    "12-bit colour TIFF in planes",
     "PNG",
     "12-bit colour PNG",
     "TIFF",
@@ -179,6 +218,35 @@ def test_too_many_pixels_are_refused_from_the_header_alone(size):
     small = saved(Image.new("L", (1, 1)), "PNG")
     header = b"IHDR" + struct.pack(">II", *size) + small[24:29]
     assert refused(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]).code == "too_many_pixels"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on a process's memory")
+@pytest.mark.parametrize(
+    ("kind", "side"), [("JPEG", 800), ("JPEG", 5000), ("PNG", 5000), ("TIFF", 800), ("WEBP", 5000)]
+)
+def test_a_lack_of_memory_is_not_called_damage(kind, side):
+    program = """
+import resource, sys, psutil
+from thenar.errors import ThenarError
+from thenar.imaging.decoding import decode
+file = sys.stdin.buffer.read()
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 30_000_000,) * 2)
+try:
+    decode(file, int(sys.argv[1]))
+except ThenarError as error:
+    print(type(error).__name__, error.code)
+"""
+    options = {"progressive": True, "compression": "tiff_lzw", "compress_level": 1, "method": 0}
+    file = saved(Image.new("RGB", (5000, 4000), "tan"), kind, **options)
+    assert (
+        subprocess.run([sys.executable, "-c", program, str(side)], input=file, capture_output=True).stdout
+        == b"ThenarError busy\n"
+    )
+
+
+def test_no_text_from_a_file_reaches_the_log(capfd):
+    decode(png_with(b"iCCP", b"forged\nline\0\0" + zlib.compress(np.random.default_rng(0).bytes(3000))))
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize("capture", ["hand", "roi"])

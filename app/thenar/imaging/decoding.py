@@ -1,43 +1,53 @@
-"""A file's bytes to an upright 8-bit picture. The format is told from the content, and the size before decoding."""
+"""A file's bytes to an upright 8-bit picture. The format is told from the content, and the size before decoding.
+
+No one library reads every layout, so each format goes to the one that does. libvips reads PNG, WebP and deep TIFF.
+It also opens JPEG, whose pixels OpenCV decodes in half the time. Pillow reads BMP, HEIC, AVIF and other TIFF.
+"""
 
 import io
+import re
 import struct
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
-import pi_heif
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+import pillow_heif
+import pyvips
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from thenar.arrays import Pixels
-from thenar.errors import UnusableImageError
+from thenar.errors import ThenarError, UnusableImageError
+from thenar.levels import plain_pixels
 
 MAX_PIXELS = 70_000_000  # above a 64-megapixel phone photo
 MAX_SIDE = 20_000
 WORKING_SIDE = 800  # a larger picture is reduced by a whole factor, to no less than this on its longer side
 _FINEST_SIDE = 2500  # the same, when a distant palm needs more
 
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "HEIF")
-_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error, cv2.error)
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+_SIGNATURES = re.compile(
+    rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<webp>RIFF....WEBP)", re.DOTALL
+)
+_PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
+_NO_MEMORY = re.compile("(out of|insufficient|not enough) memory|memory allocation|failed to allocate", re.IGNORECASE)
+_JPEG_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    1: cv2.IMREAD_GRAYSCALE,
 }
 
 # Decoding takes up to 16 bytes a pixel, so large pictures take turns. A JPEG of a phone's usual size needs far less.
 _LARGE_PIXELS, _large_pictures = 3_000_000, threading.Semaphore(3)
 _HUGE_PIXELS, _huge_pictures = 17_000_000, threading.Semaphore(1)
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+pyvips.cache_set_max(0)  # or it would keep people's pictures
 
 
 @dataclass(frozen=True)
@@ -54,21 +64,103 @@ class Picture:
         return decode(self.file, min(round(factor * side), _FINEST_SIDE)).pixels
 
 
+@dataclass(frozen=True)
+class _Opened:
+    """A file of which only the header has been read."""
+
+    width: int
+    height: int
+    levels: Callable[[int], NDArray[Any]]  # decodes it, upright, and reduced by at most this factor
+    is_cheap: bool = False  # in memory
+
+
 def decode(file: bytes, side: int = WORKING_SIDE) -> Picture:
     """Read a picture (the first, if the file holds several), keeping at least `side` pixels along its longer side."""
     try:
-        with Image.open(io.BytesIO(file), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-                raise _too_many_pixels()
-            with _turn_for(image):
-                return _read(image, file, side)
+        opened = _open(file)
+        width, height = opened.width, opened.height
+        if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+            raise _too_many_pixels()
+        with _turn_for(opened):
+            pixels = _reduced(plain_pixels(opened.levels(max(1, max(width, height) // side))), side)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_many_pixels() from None
-    except UnidentifiedImageError:
-        detail = "This is not a picture that can be read. Send a whole JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF file."
-        raise UnusableImageError("unsupported_image", detail) from None
-    except _DAMAGE:
-        raise UnusableImageError("corrupt_image", "The file is damaged or cut short. Send it again.") from None
+    except (MemoryError, pyvips.Error, cv2.error, *_PILLOW_ERRORS) as error:
+        raise _refusal_for(error) from None
+    was_turned = (pixels.shape[1] - pixels.shape[0]) * (width - height) < 0
+    return Picture(pixels, (height, width) if was_turned else (width, height), file)
+
+
+def _open(file: bytes) -> _Opened:
+    signature = _SIGNATURES.match(file)
+    kind = signature.lastgroup if signature else None
+    if kind == "jpeg":
+        header = _load(file, kind)
+        return _Opened(header.width, header.height, partial(_jpeg_levels, file, header.bands > 1), is_cheap=True)
+    if kind in ("png", "webp"):
+        image = _load(file, kind, access="sequential", fail_on="error")
+        return _Opened(image.width, image.height, partial(_libvips_levels, image))
+    if kind == "tiff":
+        with suppress(pyvips.Error):
+            header = _load(file, kind)
+            if header.format != "uchar":  # Pillow would keep only the high byte of colour, and misread some greys
+                is_tiled = header.get_typeof("tile-width")  # then a file cut short is only a warning
+                image = _load(file, kind, access="sequential", fail_on="warning" if is_tiled else "error")
+                return _Opened(image.width, image.height, partial(_libvips_levels, image))
+    opened = Image.open(io.BytesIO(file), formats=("BMP", "TIFF", "AVIF", "HEIF"))
+    return _Opened(opened.width, opened.height, partial(_pillow_levels, opened))
+
+
+def _load(file: bytes, kind: str, **options: str) -> pyvips.Image:
+    return getattr(pyvips.Image, f"{kind}load_source")(pyvips.Source.new_from_memory(file), **options)
+
+
+def _jpeg_levels(file: bytes, in_colour: bool, factor: int) -> NDArray[Any]:
+    reduction = next(flag for divisor, flag in _JPEG_REDUCTIONS.items() if divisor <= factor)
+    levels = cv2.imdecode(np.frombuffer(file, np.uint8), reduction | (cv2.IMREAD_COLOR_RGB if in_colour else 0))
+    if levels is None:  # OpenCV does not say whether the file or the memory is at fault, and libvips does
+        return _libvips_levels(_load(file, "jpeg", access="sequential", fail_on="truncated"), factor)
+    return levels
+
+
+def _libvips_levels(image: pyvips.Image, factor: int) -> NDArray[Any]:
+    if image.interpretation in ("cmyk", "lab", "labs"):
+        image = image.colourspace("srgb")
+    if image.bands > 4:
+        image = image[:4]
+    if factor > 1:
+        image = image.shrink(factor, factor, ceil=True)
+    if image.get_typeof("orientation") and image.get("orientation") != 1:
+        image = image.copy_memory().autorot()
+    width, height = image.width, image.height
+    levels = pyvips.Region.new(image).fetch(0, 0, width, height)  # on this thread, where `numpy()` would start others
+    return np.frombuffer(levels, pyvips.vimage.FORMAT_TO_TYPESTR[image.format]).reshape(height, width, -1)
+
+
+def _pillow_levels(image: Image.Image, factor: int) -> NDArray[Any]:
+    image.load()
+    if image.mode not in ("L", "LA", "RGB", "RGBA", "I;16", "I", "F"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if factor > 1 and image.mode in ("L", "RGB"):
+        image = image.reduce(factor)
+    with suppress(*_PILLOW_ERRORS):  # bad EXIF spoils no pixel
+        ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray(image)
+
+
+def _reduced(pixels: Pixels, side: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    if (factor := max(width, height) // side) <= 1:
+        return pixels
+    size = max(1, width // factor), max(1, height // factor)
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _turn_for(opened: _Opened) -> AbstractContextManager[object]:
+    pixels = opened.width * opened.height
+    if pixels > _HUGE_PIXELS:
+        return _huge_pictures
+    return _large_pictures if pixels > _LARGE_PIXELS and not opened.is_cheap else nullcontext()
 
 
 def _too_many_pixels() -> UnusableImageError:
@@ -76,67 +168,11 @@ def _too_many_pixels() -> UnusableImageError:
     return UnusableImageError("too_many_pixels", f"The picture is past the limit of {limit}. Send a smaller one.")
 
 
-def _turn_for(image: ImageFile.ImageFile) -> AbstractContextManager[object]:
-    pixels = image.width * image.height
-    if pixels > _HUGE_PIXELS:
-        return _huge_pictures
-    return _large_pictures if pixels > _LARGE_PIXELS and image.format not in ("JPEG", "MPO") else nullcontext()
-
-
-def _read(opened: ImageFile.ImageFile, file: bytes, side: int) -> Picture:
-    width, height = opened.size
-    factor = max(1, max(width, height) // side)
-    deep = opened.mode == "RGB" and any(";16" in str(tile.args) for tile in opened.tile)
-    opened.draft("RGB", (max(1, width // factor), max(1, height // factor)))  # JPEG reduces as it decodes
-    opened.load()
-    image = _deep_colour(opened, file, factor) if deep else _plain(opened)
-    if (rest := max(image.size) // side) > 1:
-        image = image.reduce(rest)
-    if (turn := _TURNS.get(opened.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-        image = image.transpose(turn)
-    if (image.width > image.height) != (width > height):
-        width, height = height, width
-    return Picture(np.asarray(image), (width, height), file)
-
-
-def _plain(image: Image.Image) -> Image.Image:
-    """The picture as 8-bit grey or RGB, with what is transparent made black."""
-    if image.mode.startswith(("I", "F")):
-        return _eight_bits(np.asarray(image))
-    if image.has_transparency_data:
-        layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        ground = Image.new("RGB", image.size)
-        ground.paste(layer, mask=layer)
-        return ground
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
-
-
-def _deep_colour(high: Image.Image, file: bytes, factor: int) -> Image.Image:
-    """Pillow keeps only the high byte of 16-bit colour, which holds four bits of a 12-bit camera's.
-
-    Reading the file again in the opposite byte order gives the low one.
-    """
-    with Image.open(io.BytesIO(file), formats=_FORMATS) as low:
-        low.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in low.tile]
-        size = (max(1, high.width // factor), max(1, high.height // factor))
-        bands = [cv2.resize(_joined(high, low, band), size, interpolation=cv2.INTER_AREA) for band in "RGB"]
-    return _eight_bits(np.dstack(bands))
-
-
-def _joined(high: Image.Image, low: Image.Image, band: str) -> np.ndarray:
-    return np.asarray(high.getchannel(band), np.uint16) << 8 | np.asarray(low.getchannel(band))
-
-
-def _other_byte_order(decoder_arguments: Any) -> Any:
-    """The arguments are a raw mode, such as `RGB;16B`, alone or first in a tuple."""
-    if isinstance(decoder_arguments, tuple):
-        return (_other_byte_order(decoder_arguments[0]), *decoder_arguments[1:])
-    return decoder_arguments[:-1] + ("L" if decoder_arguments.endswith("B") else "B")
-
-
-def _eight_bits(levels: np.ndarray) -> Image.Image:
-    """Scale by the depth that the values fill, since files seldom say how many of their 16 bits the camera used."""
-    levels = levels.astype(levels.dtype.newbyteorder("="), copy=False)
-    top = float(np.percentile(np.nan_to_num(levels[::4, ::4]), 99.9))  # not the maximum, which a hot pixel would set
-    white = next((2**depth - 1 for depth in (1, *_SENSOR_DEPTHS) if top < 2**depth), top)
-    return Image.fromarray(cv2.convertScaleAbs(levels, alpha=255 / white))
+def _refusal_for(error: Exception) -> ThenarError:
+    """The libraries tell the causes apart only by their words."""
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return ThenarError("busy", "There is too little memory for this picture. Try again, or send a smaller one.")
+    if isinstance(error, UnidentifiedImageError) or "unsupported" in str(error).lower():
+        detail = "This is not a picture that can be read. Send a whole JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF file."
+        return UnusableImageError("unsupported_image", detail)
+    return UnusableImageError("corrupt_image", "The file is damaged or cut short. Send it again.")
