@@ -57,7 +57,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         _refuse_help_as_user_id(sys.argv[1:])
-        app(prog_name="thenar")
+        app(prog_name="thenar", windows_expand_args=False)  # or the id `a*` would become the name of a file
     except ThenarError as error:
         _fail(error)
     except OSError as error:
