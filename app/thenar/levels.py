@@ -1,13 +1,29 @@
 """Pixels of any depth, with or without alpha, as the 8-bit grey or colour that every later stage takes."""
 
+import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from thenar.arrays import Pixels
 
+PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 _DEPTHS = (1, 8, 10, 12, 14, 16, 32)  # the first is for floats from 0 to 1
+
+
+def levels_of(image: Image.Image, factor: int = 1) -> NDArray[Any]:
+    """Grey or RGB, perhaps with alpha, and reduced by at most this factor. The image is turned upright in place."""
+    image.load()
+    if image.mode not in ("L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
+        image = image.convert("LA" if image.mode == "La" else "RGBA" if image.has_transparency_data else "RGB")
+    if factor > 1 and image.mode in ("L", "RGB"):
+        image = image.reduce(factor)
+    with suppress(*PILLOW_ERRORS):  # bad EXIF spoils no pixel
+        ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray(image)
 
 
 def plain_pixels(levels: NDArray[Any]) -> Pixels:

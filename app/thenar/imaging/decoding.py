@@ -6,7 +6,6 @@ It also opens JPEG, whose pixels OpenCV decodes in half the time. Pillow reads B
 
 import io
 import re
-import struct
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -19,11 +18,11 @@ import numpy as np
 import pillow_heif
 import pyvips
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from thenar.arrays import Pixels
 from thenar.errors import ThenarError, UnusableImageError
-from thenar.levels import plain_pixels
+from thenar.levels import PILLOW_ERRORS, levels_of, plain_pixels
 
 MAX_PIXELS = 70_000_000  # above a 64-megapixel phone photo
 MAX_SIDE = 20_000
@@ -33,7 +32,6 @@ _FINEST_SIDE = 2500  # the same, when a distant palm needs more
 _SIGNATURES = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<webp>RIFF....WEBP)", re.DOTALL
 )
-_PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 _NO_MEMORY = re.compile("(out of|insufficient|not enough) memory|memory allocation|failed to allocate", re.IGNORECASE)
 _JPEG_REDUCTIONS = {
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
@@ -85,7 +83,7 @@ def decode(file: bytes, side: int = WORKING_SIDE) -> Picture:
             pixels = _reduced(plain_pixels(opened.levels(max(1, max(width, height) // side))), side)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise _too_many_pixels() from None
-    except (MemoryError, pyvips.Error, cv2.error, *_PILLOW_ERRORS) as error:
+    except (MemoryError, pyvips.Error, cv2.error, *PILLOW_ERRORS) as error:
         raise _refusal_for(error) from None
     was_turned = (pixels.shape[1] - pixels.shape[0]) * (width - height) < 0
     return Picture(pixels, (height, width) if was_turned else (width, height), file)
@@ -108,7 +106,7 @@ def _open(file: bytes) -> _Opened:
                 image = _load(file, kind, access="sequential", fail_on="warning" if is_tiled else "error")
                 return _Opened(image.width, image.height, partial(_libvips_levels, image))
     opened = Image.open(io.BytesIO(file), formats=("BMP", "TIFF", "AVIF", "HEIF"))
-    return _Opened(opened.width, opened.height, partial(_pillow_levels, opened))
+    return _Opened(opened.width, opened.height, partial(levels_of, opened))
 
 
 def _load(file: bytes, kind: str, **options: str) -> pyvips.Image:
@@ -135,17 +133,6 @@ def _libvips_levels(image: pyvips.Image, factor: int) -> NDArray[Any]:
     width, height = image.width, image.height
     levels = pyvips.Region.new(image).fetch(0, 0, width, height)  # on this thread, where `numpy()` would start others
     return np.frombuffer(levels, pyvips.vimage.FORMAT_TO_TYPESTR[image.format]).reshape(height, width, -1)
-
-
-def _pillow_levels(image: Image.Image, factor: int) -> NDArray[Any]:
-    image.load()
-    if image.mode not in ("L", "LA", "RGB", "RGBA", "I;16", "I", "F"):
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    if factor > 1 and image.mode in ("L", "RGB"):
-        image = image.reduce(factor)
-    with suppress(*_PILLOW_ERRORS):  # bad EXIF spoils no pixel
-        ImageOps.exif_transpose(image, in_place=True)
-    return np.asarray(image)
 
 
 def _reduced(pixels: Pixels, side: int) -> Pixels:
