@@ -16,15 +16,20 @@ class Folders:
 
 
 def read_folders(directory: Path) -> Folders:
+    """The listing of a directory that must have folders."""
+    folders = list_directory(directory)
+    if not folders.files:
+        detail = f"{directory} holds no folders. Put each palm's pictures in a folder of its own."
+        raise ThenarError("bad_folder", detail)
+    return folders
+
+
+def list_directory(directory: Path) -> Folders:
     """Whether a file is a picture is left to its content, so no suffix is looked at."""
     if not directory.is_dir():
         raise ThenarError("bad_folder", f"{directory} is not a folder.")
     entries = sorted(entry for entry in directory.iterdir() if not _is_litter(entry.name))
     files = {entry: _files_below(entry) for entry in entries if entry.is_dir()}
-    if not files:
-        raise ThenarError(
-            "bad_folder", f"{directory} holds no folders. Put each palm's pictures in a folder of its own."
-        )
     return Folders(files, strays=[entry for entry in entries if entry not in files])
 
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from thenar.errors import ThenarError
-from thenar.lab.dataset import Sample
+from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation.splits import Split
 
 
-def samples(**palms):
-    return [Sample(owner, name, None) for owner, names in palms.items() for name in names.split()]
+def presentations(**palms):
+    return [Presentation(owner, name, None) for owner, names in palms.items() for name in names.split()]
 
 
-TWO_VISITS = samples(a="1_1 1_2 1_3 2_1 2_2", b="1_1 2_1", c="2_1")
+TWO_VISITS = presentations(a="1_1 1_2 1_3 2_1 2_2", b="1_1 2_1", c="2_1")
 
 
 @pytest.mark.parametrize(
@@ -44,11 +44,11 @@ def test_a_random_split_varies_and_uses_each_image_once():
     ],
 )
 def test_the_usual_split_leaves_probes(names, split):
-    assert str(Split.usual(samples(a=names, b=names))) == split
+    assert str(Split.usual(presentations(a=names, b=names))) == split
 
 
 def test_a_name_that_begins_with_the_palms_number_is_no_visit():
-    assert str(Split.usual(samples(a="001_1 001_2 001_3", b="002_1 002_2 002_3"))) == "first:2"
+    assert str(Split.usual(presentations(a="001_1 001_2 001_3", b="002_1 002_2 002_3"))) == "first:2"
 
 
 @pytest.mark.parametrize("text", ["", "first", "first:0", "random:-1", "visits:", "half:2", "first:2.5"])
@@ -59,4 +59,4 @@ def test_a_misspelt_split_is_refused(text):
 
 def test_visits_must_be_named():
     with pytest.raises(ThenarError, match=r"a/left\.jpg does not"):
-        Split.parse("visits").divide(samples(a="1_1.jpg left.jpg"), np.random.default_rng(0))
+        Split.parse("visits").divide(presentations(a="1_1.jpg left.jpg"), np.random.default_rng(0))

@@ -10,15 +10,15 @@ from thenar.features.gumaei import hog_sgf
 from thenar.features.methods import AUTO_ENCODER_FILE
 from thenar.inference import open_graph
 from thenar.lab.training import auto_encoder, ica
-from thenar.lab.training import models as training
 from thenar.lab.training.conjugate_gradient import descend
+from thenar.lab.training.models import describe_all, drawn_squares, train_encoder
 from thenar.lab.training.principal_axes import pca_graph, principal_axes
 from thenar.resources import MODELS
 
 
 @pytest.fixture(scope="module")
 def features():
-    return training.describe_all(hog_sgf, training.drawn_squares(120))
+    return describe_all(hog_sgf, drawn_squares(120))
 
 
 def test_conjugate_gradient_solves_a_parabola_in_as_many_steps_as_it_has_dimensions():
@@ -72,7 +72,7 @@ def test_training_lowers_the_loss_and_the_graph_agrees_with_the_trained_encoder(
 
 
 def test_training_twice_gives_the_same_file(features):
-    assert training.train_encoder(features, 8, epochs=2) == training.train_encoder(features, 8, epochs=2)
+    assert train_encoder(features, 8, epochs=2) == train_encoder(features, 8, epochs=2)
 
 
 def test_the_shipped_encoder_is_a_sigmoid_from_1812_to_800_centred_on_drawn_palms(features):

@@ -1,25 +1,21 @@
 """Commands that work on a folder of palms, without a running service."""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Column, Table
 from typer import Argument, Option
 
+from thenar.cli.files import check_writable, csv_of, write_privately
 from thenar.cli.options import JsonOption
-from thenar.cli.output import counted, say
+from thenar.cli.output import counted, progress_bar, say
 from thenar.errors import ThenarError
 
 if TYPE_CHECKING:
     from thenar.lab.evaluation.summary import Summary
-    from thenar.lab.progress import Track
 
 IMAGES, SAMPLING, VARIANTS = "Which images", "How many trials", "The papers' variations"
 
@@ -50,6 +46,7 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page with curves and the worst pairs as pictures.")
     ] = None,
+    scores: Annotated[Path | None, Option(metavar="FILE.csv", help="Write every genuine and impostor score.")] = None,
     bands: Bands = None,
     palms: Annotated[int | None, Option(min=2, help="Use the first palms only.", rich_help_panel=IMAGES)] = None,
     exclude: Annotated[
@@ -92,14 +89,14 @@ def evaluate(
 
     from thenar.features.methods import REGULARISATION
     from thenar.lab import dataset
-    from thenar.lab.evaluation import run as evaluation
+    from thenar.lab.evaluation import run
     from thenar.lab.evaluation.report import render
     from thenar.lab.evaluation.splits import Split
-    from thenar.lab.evaluation.summary import summarise
+    from thenar.lab.evaluation.summary import ScoredPair, scored_pairs, summarise
     from thenar.lab.evaluation.variants import Variant
 
     variant = Variant(method, encoder, code_size, hidden_nodes, not no_sgf, bsif_size, bsif_bits)
-    plan = evaluation.Plan(
+    plan = run.Plan(
         split=None if split is None else Split.parse(split),
         repeats=repeats,
         classifier_only=classifier_only,
@@ -108,18 +105,18 @@ def evaluate(
         strangers=strangers,
         seed=seed,
     )
-    if report:
-        _check_writable(report)
+    check_writable(report, scores)
     entries, skipped = dataset.list_captures(folder, bands or (), exclude or (), palms)
-    with _progress() as track:
+    with progress_bar() as track:
         pipeline = variant.build(track)
         cv2.setNumThreads(1)  # as in the service, whose times these should be
         with threadpool_limits(1):
-            run = evaluation.evaluate(dataset.read_captures(entries, capture, skipped, track), pipeline, plan, track)
-    summary = summarise(run)
+            evaluation = run.evaluate(dataset.read_captures(entries, capture, skipped, track), pipeline, plan, track)
+    summary = summarise(evaluation)
     if report:
-        report.touch(0o600)  # it holds palms
-        report.write_text(render(run, summary, folder.resolve().name), encoding="utf-8", errors="backslashreplace")
+        write_privately(report, render(evaluation, summary, folder.resolve().name).encode(errors="backslashreplace"))
+    if scores:
+        write_privately(scores, csv_of(ScoredPair._fields, scored_pairs(evaluation)))
     if as_json:
         say(json.dumps(asdict(summary)))
     else:
@@ -139,16 +136,16 @@ def train(
     from thenar.lab import dataset
     from thenar.lab.training.models import train_on_crops
 
-    _check_writable(output)
+    check_writable(output)
     if output.exists():  # a service may depend on it
         raise ThenarError("file_exists", f"{output} exists. Choose another --output, or remove it first.")
     entries, skipped = dataset.list_captures(folder, bands or ())
-    with _progress() as track:
+    with progress_bar() as track:
         found = dataset.read_captures(entries, capture, skipped, track)
-        crops = [sample.palm.crop for sample in found.samples if sample.palm]
+        crops = [presentation.palm.crop for presentation in found.presentations if presentation.palm]
         graph, losses, drawn = train_on_crops(crops, code_size, epochs, track)
     output.write_bytes(graph)
-    counts = {"images": len(crops), "drawn": drawn, "refused": len(found.samples) - len(crops)}
+    counts = {"images": len(crops), "drawn": drawn, "refused": len(found.presentations) - len(crops)}
     if as_json:
         say(json.dumps({"encoder": str(output), **counts, "skipped": len(found.skipped), "losses": losses}))
         return
@@ -156,19 +153,6 @@ def train(
     say(f"Left out {counted(counts['refused'], 'refused image')} and {counted(len(found.skipped), 'other file')}.")
     say(f"The loss went from {losses[0]:.2f} to {losses[-1]:.2f}.")
     say(f"To use it, start the service with THENAR_ENCODER={output.resolve()}")
-
-
-@contextmanager
-def _progress() -> Iterator["Track"]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        yield progress.track
-
-
-def _check_writable(file: Path) -> None:
-    """Before the work, which may take an hour."""
-    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
-        raise ThenarError("bad_option", f"{file} cannot be written: name a file in a folder that you can write to.")
 
 
 def _show(summary: "Summary") -> None:

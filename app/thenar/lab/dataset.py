@@ -1,13 +1,12 @@
-"""A folder of palms, read by the service's own acquisition. Every file is either a sample or a counted skip."""
+"""A folder of palms, read by the service's own acquisition. Every file is either a presentation or a counted skip."""
 
 import hashlib
-import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,16 +15,17 @@ from thenar.features.methods import MAX_BANDS
 from thenar.folders import read_folders
 from thenar.imaging.acquisition import Capture, acquire
 from thenar.imaging.palm import Palm
-from thenar.lab.progress import Track, silently
+from thenar.lab.progress import Track, in_threads, silently
 
 # Files are recognised by content. The name only decides whether one that is no image is a failure or a stray.
 IMAGE_NAME = re.compile(r"\.(avif|bmp|dng|gif|hei[cf]|jfif|jp2|jpe?g|jxl|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)
-MAX_READERS = 8
 HOPELESS = 20  # so many images of the other capture, and no usable one, end the reading
 
 
 @dataclass(frozen=True)
-class Sample:
+class Presentation:
+    """One picture as it was filed, with its palm or its refusal."""
+
     owner: str  # the palm's folder
     name: str
     palm: Palm | None  # None where the capture was refused
@@ -40,7 +40,7 @@ class Skip(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    samples: list[Sample]  # by owner, then by name
+    presentations: list[Presentation]  # by owner, then by name
     skipped: list[Skip]
 
 
@@ -77,54 +77,53 @@ def list_captures(
 def read_captures(
     entries: Sequence[Entry], capture: Capture, skipped: Sequence[Skip] = (), track: Track = silently
 ) -> Dataset:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_READERS)) as pool:
-        samples = pool.map(lambda entry: _read(entry, capture), entries)
-        try:
-            shown = track(samples, description="Finding palms", total=len(entries))
-            return _sifted(_unless_hopeless(shown, capture), skipped)
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C need not wait for the rest
+    with in_threads(partial(_read, capture=capture), entries) as presentations:
+        shown = track(presentations, description="Finding palms", total=len(entries))
+        return _sifted(_unless_hopeless(shown, capture), skipped)
 
 
-def _unless_hopeless(samples: Iterable[Sample], capture: Capture) -> Iterator[Sample]:
+def _unless_hopeless(presentations: Iterable[Presentation], capture: Capture) -> Iterator[Presentation]:
     """A forgotten --capture should not take an hour to show."""
     usable = wrong = 0
-    for sample in samples:
-        usable += sample.palm is not None
-        wrong += sample.refusal == "wrong_capture"
+    for presentation in presentations:
+        usable += presentation.palm is not None
+        wrong += presentation.refusal == "wrong_capture"
         if wrong >= HOPELESS and not usable:
             shown, other = ("palms that are already cropped", "roi") if capture == "hand" else ("whole hands", "hand")
             raise ThenarError("wrong_capture", f"The images show {shown}: pass --capture {other}.")
-        yield sample
+        yield presentation
 
 
-def _sifted(samples: Iterable[Sample], skipped: Sequence[Skip]) -> Dataset:
+def _sifted(presentations: Iterable[Presentation], skipped: Sequence[Skip]) -> Dataset:
     """Set aside strays, and copies within a palm's folder: a picture that is compared with itself always matches."""
     dataset, seen = Dataset([], list(skipped)), set()
-    for sample in samples:
-        path = f"{sample.owner}/{sample.name}"
-        content = (sample.owner, hashlib.sha256(sample.palm.crop.tobytes()).digest() if sample.palm else sample.name)
-        if sample.refusal in ("unsupported_image", "missing_band") and not IMAGE_NAME.search(path):
+    for presentation in presentations:
+        path = f"{presentation.owner}/{presentation.name}"
+        content = (
+            presentation.owner,
+            hashlib.sha256(presentation.palm.crop.tobytes()).digest() if presentation.palm else presentation.name,
+        )
+        if presentation.refusal in ("unsupported_image", "missing_band") and not IMAGE_NAME.search(path):
             dataset.skipped.append(Skip(path, "not an image"))
         elif content in seen:
             dataset.skipped.append(Skip(path, "copy of another image"))
         else:
             seen.add(content)
-            dataset.samples.append(sample)
+            dataset.presentations.append(presentation)
     return dataset
 
 
-def _read(entry: Entry, capture: Capture) -> Sample:
+def _read(entry: Entry, capture: Capture) -> Presentation:
     start, files = time.thread_time(), [file for file in entry.files if file]
     if len(files) < len(entry.files):
-        return Sample(entry.owner, entry.name, None, "missing_band")
+        return Presentation(entry.owner, entry.name, None, "missing_band")
     try:
         palm = acquire([file.read_bytes() for file in files], capture)
     except UnusableImageError as refusal:
-        return Sample(entry.owner, entry.name, None, refusal.code)
+        return Presentation(entry.owner, entry.name, None, refusal.code)
     except OSError:
-        return Sample(entry.owner, entry.name, None, "unreadable_file")
-    return Sample(entry.owner, entry.name, palm, None, time.thread_time() - start)
+        return Presentation(entry.owner, entry.name, None, "unreadable_file")
+    return Presentation(entry.owner, entry.name, palm, None, time.thread_time() - start)
 
 
 def _below(folder: Path, path: Path) -> str:

@@ -1,9 +1,15 @@
-"""How long jobs tell of their progress."""
+"""How long jobs use the processor, and tell of their progress."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8
 
 
 class Track(Protocol):
@@ -13,3 +19,13 @@ class Track(Protocol):
 
 def silently(steps: Iterable[T], /, *, description: str, total: float) -> Iterable[T]:
     return steps
+
+
+@contextmanager
+def in_threads(work: Callable[[T], Result], steps: Iterable[T]) -> Iterator[Iterator[Result]]:
+    """The results in order. Leaving early, as Ctrl-C does, need not wait for the rest."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        yield pool.map(work, steps)
+    finally:
+        pool.shutdown(cancel_futures=True)

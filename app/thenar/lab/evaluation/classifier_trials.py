@@ -8,7 +8,7 @@ from numpy.random import Generator
 from thenar.arrays import Floats
 from thenar.features.methods import Method
 from thenar.imaging.crop import CORE, filled
-from thenar.lab.dataset import Sample
+from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation import metrics
 from thenar.lab.evaluation.splits import Division
 from thenar.lab.evaluation.trials import PAIR, Outcomes, flat, impostor_sample
@@ -19,10 +19,14 @@ BATCH = 32
 
 
 class ClassifierTrials:
-    def __init__(self, samples: Sequence[Sample], method: Method, regularisation: float, track: Track) -> None:
+    def __init__(
+        self, presentations: Sequence[Presentation], method: Method, regularisation: float, track: Track
+    ) -> None:
         self.outcomes, self._regularisation = Outcomes(), regularisation
         self._hidden: dict[int, Floats] = {}
-        usable = [(position, sample.palm) for position, sample in enumerate(samples) if sample.palm]
+        usable = [
+            (position, presentation.palm) for position, presentation in enumerate(presentations) if presentation.palm
+        ]
         starts = range(0, len(usable), BATCH)
         for start in track(starts, description="Extracting features", total=len(starts)):
             positions, palms = zip(*usable[start : start + BATCH], strict=True)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from thenar.lab.dataset import Sample
+from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation import charts
 from thenar.lab.evaluation.run import Evaluation
 from thenar.lab.evaluation.summary import STAGES, Summary, best_of_each_two, filed_twice, notes, percent, rows
@@ -18,15 +18,15 @@ CANDIDATES = 5000  # the highest impostor scores, among which the worst pairs of
 
 
 class Pair(NamedTuple):
-    probe: Sample
-    reference: Sample
+    probe: Presentation
+    reference: Presentation
     score: float
 
 
 def render(run: Evaluation, summary: Summary, title: str) -> str:
     def pictured(pairs: list[np.void]) -> list[Pair]:
-        samples = run.dataset.samples
-        return [Pair(samples[pair["probe"]], samples[pair["reference"]], pair["score"]) for pair in pairs]
+        presentations = run.dataset.presentations
+        return [Pair(presentations[pair["probe"]], presentations[pair["reference"]], pair["score"]) for pair in pairs]
 
     impostors = np.concatenate([run.impostor, *run.outcomes.rivals])
     highest = impostors[np.argsort(-impostors["score"])[:CANDIDATES]]
@@ -46,21 +46,21 @@ def render(run: Evaluation, summary: Summary, title: str) -> str:
         worst_genuine=pictured(_lowest_of_each_palm(run)[:WORST]),
         worst_impostor=pictured(best_of_each_two(run, highest)[:WORST]),
         filed_twice=pictured(filed_twice(run)[:SUSPECTS]),
-        refused=[sample for sample in run.dataset.samples if sample.refusal],
+        refused=[presentation for presentation in run.dataset.presentations if presentation.refusal],
     )
 
 
 def _lowest_of_each_palm(run: Evaluation) -> list[np.void]:
     lowest: dict[str, np.void] = {}
     for pair in run.genuine[np.argsort(run.genuine["score"])]:
-        lowest.setdefault(run.dataset.samples[pair["probe"]].owner, pair)
+        lowest.setdefault(run.dataset.presentations[pair["probe"]].owner, pair)
     return list(lowest.values())
 
 
-def _picture(sample: Sample) -> str:
+def _picture(presentation: Presentation) -> str:
     """The crop's first band as a data URL, stretched so that a dim palm shows its lines."""
-    assert sample.palm is not None
-    crop = sample.palm.crop[0]
+    assert presentation.palm is not None
+    crop = presentation.palm.crop[0]
     seen = crop > 0
     dark, bright = np.percentile(crop[seen], (0.5, 99.5))
     stretched = np.clip((crop - dark) / max(bright - dark, 1) * 215 + 30, 0, 255) * seen

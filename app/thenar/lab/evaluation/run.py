@@ -92,13 +92,13 @@ class Evaluation:
 
 
 def evaluate(dataset: Dataset, method: Method, plan: Plan, track: Track = silently) -> Evaluation:
-    split = plan.split or Split.usual(dataset.samples)
+    split = plan.split or Split.usual(dataset.presentations)
     random = np.random.default_rng(plan.seed)
-    divisions = [split.divide(dataset.samples, random) for _ in range(plan.repeats)]
+    divisions = [split.divide(dataset.presentations, random) for _ in range(plan.repeats)]
     users = [_usable(dataset, split, repeat) for repeat in divisions]
 
     kind = ClassifierTrials if plan.classifier_only else ServiceTrials
-    trials = kind(dataset.samples, method, plan.regularisation, track)
+    trials = kind(dataset.presentations, method, plan.regularisation, track)
     impostors = plan.impostors or (CLASSIFIER_IMPOSTORS if plan.classifier_only else SERVICE_IMPOSTORS)
     for repeat in track(users, description="Repeats", total=len(users)) if len(users) > 1 else users:
         trials.run(repeat, math.ceil(impostors / len(users)), math.ceil(plan.strangers / len(users)), random)
@@ -119,11 +119,11 @@ def _usable(dataset: Dataset, split: Split, palms: list[Division]) -> list[Divis
         raise ThenarError("no_probes", f"Nothing is left to probe with: the split {split} needs images {need}.")
 
     def acquired(images: list[int]) -> list[int]:
-        return [image for image in images if dataset.samples[image].palm]
+        return [image for image in images if dataset.presentations[image].palm]
 
     users = [Division(enrolled, acquired(palm.probes)) for palm in palms if (enrolled := acquired(palm.enrolled))]
     if len(users) < 2 or not any(user.probes for user in users):
-        refusals = Counter(sample.refusal for sample in dataset.samples if sample.refusal)
+        refusals = Counter(presentation.refusal for presentation in dataset.presentations if presentation.refusal)
         causes = ", ".join(f"{count} {code}" for code, count in refusals.most_common())
         raise ThenarError(
             "no_usable_images",

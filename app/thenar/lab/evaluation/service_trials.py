@@ -10,7 +10,7 @@ from numpy.random import Generator
 from thenar.engine import Gallery, Palm
 from thenar.features.extraction import Probe
 from thenar.features.methods import Method
-from thenar.lab.dataset import Sample
+from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation.splits import Division
 from thenar.lab.evaluation.trials import PAIR, Outcomes, flat, impostor_sample
 from thenar.lab.progress import Track
@@ -24,9 +24,13 @@ FOLDS = 5  # strangers come from one fold of the palms at a time, and search a g
 class ServiceTrials:
     """A user's id is the number of their first enrolled image."""
 
-    def __init__(self, samples: Sequence[Sample], method: Method, regularisation: float, track: Track) -> None:
+    def __init__(
+        self, presentations: Sequence[Presentation], method: Method, regularisation: float, track: Track
+    ) -> None:
         self.outcomes, self._method, self._regularisation, self._track = Outcomes(), method, regularisation, track
-        self._palms: dict[int, Palm] = {at: sample.palm for at, sample in enumerate(samples) if sample.palm}
+        self._palms: dict[int, Palm] = {
+            at: presentation.palm for at, presentation in enumerate(presentations) if presentation.palm
+        }
 
     def run(self, users: Sequence[Division], impostors: int, strangers: int, random: Generator) -> None:
         gallery = self._gallery(users)
@@ -74,18 +78,21 @@ class ServiceTrials:
         searches = zip(images, owners % FOLDS, strict=True)
         for image, fold in self._track(searches, description="Searching for strangers", total=len(images)):
             gallery = without(fold)
+            probe = gallery.probe(self._palms[image])
             with self.outcomes.timing("stranger_search"):
-                found, matched = _searched(gallery.probe(self._palms[image]), gallery)
+                found, matched = _searched(probe, gallery)
             self.outcomes.admitted.append(matched)
             self.outcomes.rivals.append(_pairs(image, found[:1]))
 
     def _gallery(self, users: Sequence[Division]) -> Gallery:
         """Folders count as they are filed, so the checks of whose palm it is are skipped."""
         gallery = Gallery(method=self._method, regularisation=self._regularisation)
+        for user in users:
+            for image in user.enrolled:
+                gallery.enroll(_id(user), self._palms[image], append=_id(user) in gallery, force=True)
+        any_probe = gallery.probe(self._palms[users[0].enrolled[0]])
         with self.outcomes.timing("learning"):
-            for user in users:
-                for image in user.enrolled:
-                    gallery.enroll(_id(user), self._palms[image], append=_id(user) in gallery, force=True)
+            gallery.shortlist(any_probe.hidden[None], 1)  # RELM is solved when it is first asked
         return gallery
 
 

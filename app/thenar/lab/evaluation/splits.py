@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from thenar.errors import ThenarError
-from thenar.lab.dataset import Sample
+from thenar.lab.dataset import Presentation
 
 USUAL_ENROLMENT = 3
 
 
 class Division(NamedTuple):
-    """One palm's samples, as positions in the data set."""
+    """One palm's presentations, as positions in the data set."""
 
     enrolled: list[int]
     probes: list[int]
@@ -34,10 +34,10 @@ class Split:
         return cls(kind, int(count) if count else None)
 
     @classmethod
-    def usual(cls, samples: Sequence[Sample]) -> Self:
+    def usual(cls, presentations: Sequence[Presentation]) -> Self:
         """Three images, or fewer where palms have few; across visits where the names show that most palms came back."""
-        palms = _by_palm(samples)
-        visits = [{_visit(samples[image]) for image in images} for images in palms]
+        palms = _by_palm(presentations)
+        visits = [{_visit(presentations[image]) for image in images} for images in palms]
         if all(map(all, visits)) and 2 * sum(1 in seen and len(seen) > 1 for seen in visits) > len(palms):
             return cls("visits", USUAL_ENROLMENT)
         typical = statistics.median_high([len(images) for images in palms] or [0])
@@ -46,17 +46,19 @@ class Split:
     def __str__(self) -> str:
         return f"{self.kind}:{self.count}" if self.count else self.kind
 
-    def divide(self, samples: Sequence[Sample], random: np.random.Generator) -> list[Division]:
-        return [self._divide(images, samples, random) for images in _by_palm(samples)]
+    def divide(self, presentations: Sequence[Presentation], random: np.random.Generator) -> list[Division]:
+        return [self._divide(images, presentations, random) for images in _by_palm(presentations)]
 
-    def _divide(self, images: list[int], samples: Sequence[Sample], random: np.random.Generator) -> Division:
+    def _divide(
+        self, images: list[int], presentations: Sequence[Presentation], random: np.random.Generator
+    ) -> Division:
         if self.kind != "visits":
             order = random.permutation(images).tolist() if self.kind == "random" else images
             return Division(order[: self.count], order[self.count :])
-        visits = {image: _visit(samples[image]) for image in images}
+        visits = {image: _visit(presentations[image]) for image in images}
         for image, visit in visits.items():
             if not visit:
-                name = f"{samples[image].owner}/{samples[image].name}"
+                name = f"{presentations[image].owner}/{presentations[image].name}"
                 raise ThenarError(
                     "bad_split",
                     f"--split visits needs names that begin with the visit, as 1_01.jpg does; {name} does not.",
@@ -65,14 +67,14 @@ class Split:
         return Division(first[: self.count], [image for image in images if visits[image] > 1])
 
 
-def _visit(sample: Sample) -> int:
+def _visit(presentation: Presentation) -> int:
     """From 1, or 0 where the name gives none."""
-    number = re.match(r"([0-9]+)_", sample.name)
+    number = re.match(r"([0-9]+)_", presentation.name)
     return int(number[1]) if number else 0
 
 
-def _by_palm(samples: Sequence[Sample]) -> list[list[int]]:
+def _by_palm(presentations: Sequence[Presentation]) -> list[list[int]]:
     palms: dict[str, list[int]] = {}
-    for position, sample in enumerate(samples):
-        palms.setdefault(sample.owner, []).append(position)
+    for position, presentation in enumerate(presentations):
+        palms.setdefault(presentation.owner, []).append(position)
     return list(palms.values())

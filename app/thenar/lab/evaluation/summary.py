@@ -1,6 +1,7 @@
 """An evaluation's figures: as the object that `--json` prints, and as rows for people to read."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from thenar.matching.scale import false_match_rate, identify_threshold
 
 RANKS = (1, 10, 50)
 FIXED_FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 STAGES = {
     "acquisition": "Decoding and finding the palm, an image",
     "features": "Features, an image",
@@ -71,7 +72,7 @@ class Summary:
 
 
 def summarise(run: Evaluation) -> Summary:
-    samples, repeats, service = run.dataset.samples, run.plan.repeats, not run.plan.classifier_only
+    presentations, repeats, service = run.dataset.presentations, run.plan.repeats, not run.plan.classifier_only
     palms, eer = len(run.divisions[0]), metrics.equal_error_rate(run.curve)
     around = metrics.rate(round(eer * len(run.genuine)), len(run.genuine), repeats)
     visible = [fmr for fmr in FIXED_FMRS if fmr * len(run.impostor) >= 1]
@@ -86,22 +87,43 @@ def summarise(run: Evaluation) -> Summary:
         seed=run.plan.seed,
         palms=palms,
         palms_without_probes=sum(not palm.probes for palm in run.divisions[0]),
-        palms_with_subfolders=len({sample.owner for sample in samples if "/" in sample.name}),
-        images=len(samples),
+        palms_with_subfolders=len({presentation.owner for presentation in presentations if "/" in presentation.name}),
+        images=len(presentations),
         within_rank={rank: run.within_rank(rank) for rank in RANKS if rank < palms},
         fnmr_at_fmr={f"{fmr:g}": run.fnmr(metrics.threshold_at(run.curve, fmr)) for fmr in visible},
         thresholds=[OperatingPoint(t, false_match_rate(t), run.fmr(t), run.fnmr(t)) for t in THRESHOLDS if service],
         open_set=_open_set(run) if service else None,
-        failure_to_acquire=metrics.share([sample.palm is None for sample in samples]),
+        failure_to_acquire=metrics.share([presentation.palm is None for presentation in presentations]),
         failure_to_enrol=metrics.rate(palms * repeats - sum(map(len, run.users)), palms * repeats, repeats),
-        refusals=dict(Counter(sample.refusal for sample in samples if sample.refusal).most_common()),
+        refusals=dict(
+            Counter(presentation.refusal for presentation in presentations if presentation.refusal).most_common()
+        ),
         genuine_scores=len(run.genuine),
         impostor_scores=len(run.impostor),
         impostor_pairs=run.impostor_pairs,
         milliseconds=_milliseconds(run),
-        same_palm=[(samples[pair["probe"]].owner, samples[pair["reference"]].owner) for pair in filed_twice(run)],
+        same_palm=[
+            (presentations[pair["probe"]].owner, presentations[pair["reference"]].owner) for pair in filed_twice(run)
+        ],
         skipped=run.dataset.skipped,
     )
+
+
+class ScoredPair(NamedTuple):
+    kind: str  # genuine or impostor
+    probe_palm: str
+    probe_image: str
+    enrolled_palm: str
+    score: float
+
+
+def scored_pairs(run: Evaluation) -> Iterator[ScoredPair]:
+    """The very scores that FMR, FNMR and EER are counted from."""
+    presentations = run.dataset.presentations
+    for kind, pairs in (("genuine", run.genuine), ("impostor", run.impostor)):
+        for image, reference, score in pairs.tolist():
+            probe = presentations[image]
+            yield ScoredPair(kind, probe.owner, probe.name, presentations[reference].owner, score)
 
 
 def filed_twice(run: Evaluation) -> list[np.void]:
@@ -116,7 +138,7 @@ def best_of_each_two(run: Evaluation, pairs: np.ndarray) -> list[np.void]:
     """Highest score first, with no two folders twice."""
     best: dict[frozenset[str], np.void] = {}
     for pair in pairs[np.argsort(-pairs["score"])]:
-        best.setdefault(frozenset(run.dataset.samples[pair[side]].owner for side in ("probe", "reference")), pair)
+        best.setdefault(frozenset(run.dataset.presentations[pair[side]].owner for side in ("probe", "reference")), pair)
     return list(best.values())
 
 
@@ -132,7 +154,9 @@ def _open_set(run: Evaluation) -> OpenSet:
 
 def _milliseconds(run: Evaluation) -> dict[str, float]:
     means = {stage: seconds / run.outcomes.runs[stage] for stage, seconds in run.outcomes.seconds.items()}
-    means["acquisition"] = float(np.mean([sample.seconds for sample in run.dataset.samples if sample.palm]))
+    means["acquisition"] = float(
+        np.mean([presentation.seconds for presentation in run.dataset.presentations if presentation.palm])
+    )
     return {stage: round(1000 * means[stage], 3) for stage in STAGES if stage in means}
 
 

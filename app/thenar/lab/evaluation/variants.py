@@ -14,7 +14,7 @@ from thenar.features.gumaei import hog_sgf
 from thenar.features.hidden_layer import random_weights
 from thenar.features.methods import CODE_SIZE, HIDDEN_NODES, PCA_SIZE, Descriptor, Method, MethodName, load_method
 from thenar.lab.progress import Track, silently
-from thenar.lab.training import models as training
+from thenar.lab.training.models import TRAINING_PALMS, bsif_filters, describe_all, drawn_squares, train_encoder
 from thenar.lab.training.principal_axes import pca_graph
 
 
@@ -47,7 +47,7 @@ class Variant:
     def filter_shape(self) -> tuple[int, int]:
         return self.bsif_size or FILTER_SIDE, self.bsif_bits or FILTER_BITS
 
-    def build(self, track: Track = silently, training_palms: int = training.TRAINING_PALMS) -> Method:
+    def build(self, track: Track = silently, training_palms: int = TRAINING_PALMS) -> Method:
         shipped = load_method(self.name, self.encoder)
         if self.code_size or self.bsif_size or self.bsif_bits or not self.sgf:
             describe, encoder = self._fit(training_palms, track)
@@ -59,11 +59,11 @@ class Variant:
         return Method(self.name, describe, encoder, weights)
 
     def _fit(self, palms: int, track: Track) -> tuple[Descriptor, Encoder]:
-        squares = training.drawn_squares(palms, track)
+        squares = drawn_squares(palms, track)
         describe: Descriptor
         if self.name == "hog-sgf":
             describe = partial(hog_sgf, with_sgf=self.sgf)
-            features = training.describe_all(describe, squares, track)
-            return describe, Encoder(training.train_encoder(features, self.code_size or CODE_SIZE, track=track)[0])
-        describe = HaarHogBsif(training.bsif_filters(squares, *self.filter_shape))
-        return describe, Encoder(pca_graph(training.describe_all(describe, squares, track), self.code_size or PCA_SIZE))
+            features = describe_all(describe, squares, track)
+            return describe, Encoder(train_encoder(features, self.code_size or CODE_SIZE, track=track)[0])
+        describe = HaarHogBsif(bsif_filters(squares, *self.filter_shape))
+        return describe, Encoder(pca_graph(describe_all(describe, squares, track), self.code_size or PCA_SIZE))
