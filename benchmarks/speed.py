@@ -31,7 +31,7 @@ from benchmarks.speed_tools import (
 from thenar.imaging.acquisition import acquire
 from thenar.matching.search import Scorer
 from thenar.store import galleries, tables, templates
-from thenar.store.store import migrate
+from thenar.store.schema import migrate
 from thenar.testing import ADMIN_KEY, Postgres
 
 SECOND_VISIT = ("2_01", "2_05", "2_09")

@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client.context_managers import Timer
 
 # Several workers pool their metrics in files in the folder that this variable names when they start.
 SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
@@ -15,11 +16,13 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 REQUESTS = Counter("thenar_requests", "Requests answered.", ["method", "route", "status", "outcome"])
 REQUEST_SECONDS = Histogram("thenar_request_seconds", "Time to answer.", ["method", "route"], buckets=_SECONDS)
 STAGE_SECONDS = Histogram("thenar_stage_seconds", "Time in each stage of the work.", ["stage"], buckets=_SECONDS)
+ATTEMPTS = Counter("thenar_attempts", "Palms identified or verified.", ["gallery", "kind", "outcome"])
+EVENTS_LOST = Counter("thenar_events_lost", "Events that could not be written.")
 
 log = logging.getLogger("thenar")
 
 
-def stage(name: str) -> Any:
+def stage(name: str) -> Timer:
     """A context manager that times one stage."""
     return STAGE_SECONDS.labels(name).time()
 

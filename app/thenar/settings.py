@@ -1,11 +1,12 @@
 """The service's settings, each read from the environment variable THENAR_<NAME>."""
 
 import os
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from thenar.errors import ThenarError
 
@@ -22,6 +23,8 @@ class Settings(BaseSettings):
     new_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
     archive_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
     encoder: FilePath | None = None
+    ledger_file: Path | None = None
+    allowed_origins: Annotated[list[str], NoDecode] = []
 
     threads: int = Field(default=min(max(os.cpu_count() or 1, 2), 4), ge=1)
     max_requests: int = Field(default=128, ge=1)
@@ -30,7 +33,7 @@ class Settings(BaseSettings):
     idle_seconds: float = Field(default=300, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @field_validator("data_dir", "encoder", mode="before")
+    @field_validator("data_dir", "encoder", "ledger_file", mode="before")
     @classmethod
     def _expand_home(cls, path: str | Path | None) -> Path | None:
         return None if path is None else Path(path).expanduser()
@@ -41,6 +44,15 @@ class Settings(BaseSettings):
         if key and not all("!" <= character <= "~" for character in key.get_secret_value()):
             raise ValueError("use only ASCII letters, digits and punctuation")
         return key
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _as_browsers_send_them(cls, given: str | list[str]) -> list[str]:
+        listed = given.replace(",", " ").split() if isinstance(given, str) else given
+        origins = [origin.lower().removesuffix("/") for origin in listed]
+        if not all(origin == "*" or re.fullmatch(r"[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+", origin) for origin in origins):
+            raise ValueError("list origins such as https://desk.example.com, with no path, between commas")
+        return [re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", origin) for origin in origins]
 
     @property
     def admin_key_file(self) -> Path:

@@ -5,9 +5,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from thenar.api.problems import route_of
 from thenar.errors import ThenarError
-from thenar.service import administration
+from thenar.service.service import Service
 from thenar.store.keys import Key, Role
+from thenar.turns import PARTY
 
 _bearer = HTTPBearer(scheme_name="key", description="An API key.", auto_error=False)
 
@@ -22,12 +24,14 @@ class Needs:
     ) -> Key:
         if bearer is None:
             raise ThenarError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.")
-        key: Key = await request.state.runtime.look_up(administration.get_key, bearer.credentials)
+        key: Key = await request.state.runtime.check(Service.key, bearer.credentials)
         request.state.key_id = key.id
         if not key.has_role(self.role):
             raise ThenarError("forbidden", f"This needs a key with the role {self.role!r}, not {key.role!r}.")
         if self.untied and key.gallery is not None:
             raise ThenarError("wrong_gallery", "This route spans galleries. Use a key that is not tied to one.")
+        PARTY.set(f"{key.id} {request.method} {route_of(request)}")
+        request.state.admission.begin(PARTY.get())
         return key
 
 

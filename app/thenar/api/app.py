@@ -6,10 +6,12 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 
 from thenar import console
 from thenar.api import description, problems
-from thenar.api.middleware import Limited, Observed
+from thenar.api.limits import Limited
+from thenar.api.middleware import Observed
 from thenar.api.routes import galleries, keys, operation, palms, users
 from thenar.api.runtime import Runtime, running
 from thenar.errors import ThenarError
@@ -48,6 +50,15 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.add_middleware(Limited, settings=settings)
     app.add_middleware(Observed)
+    if settings.allowed_origins:  # outermost, so that a page can read errors too
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "Content-Type", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+            allow_private_network=True,
+        )
     for router in ROUTERS:
         app.include_router(router)
     console.mount(app)

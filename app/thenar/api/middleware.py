@@ -1,6 +1,5 @@
-"""What surrounds every request: its id, its log line and metrics, and the limits on load."""
+"""What surrounds every request: its id, its log line and its metrics."""
 
-import asyncio
 import re
 import secrets
 import time
@@ -14,10 +13,7 @@ from structlog.contextvars import bound_contextvars
 from thenar.api.problems import no_such_route, problem, route_of
 from thenar.errors import ThenarError
 from thenar.monitoring import REQUEST_SECONDS, REQUESTS, log
-from thenar.settings import Settings
 
-UPLOAD_SECONDS = 120
-HELD_UPLOADS = 3  # all bodies in memory may together be this many times the largest allowed
 PROBES = ("/healthz", "/readyz")
 
 
@@ -75,58 +71,3 @@ def _report(request: Request, status: int, seconds: float) -> None:
     facts["key_id"] = getattr(request.state, "key_id", None)
     facts["client"] = request.client.host if request.client else None
     (log.debug if route in PROBES and status == 200 else log.info)("request", extra=facts)
-
-
-class Limited:
-    """Refuses at once what would have to wait too long, or would take too much memory."""
-
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
-        self._most_requests = settings.max_requests
-        self._most_bytes = settings.max_request_megabytes * 10**6
-        self._requests = self._bytes = 0
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PROBES:
-            await self._app(scope, receive, send)
-            return
-        if self._requests >= self._most_requests:
-            raise _busy()
-        declared = int(Request(scope).headers.get("content-length", 0))
-        deadline, received = asyncio.get_running_loop().time() + UPLOAD_SECONDS, 0
-
-        async def receive_counted() -> Message:
-            nonlocal received
-            self._check_size(declared)
-            message = await _in_time(receive, deadline)
-            size = len(message.get("body", b""))
-            received += size
-            self._bytes += size
-            self._check_size(received)
-            if self._bytes > HELD_UPLOADS * self._most_bytes:
-                raise _busy()
-            return message
-
-        self._requests += 1
-        try:
-            await self._app(scope, receive_counted, send)
-        finally:
-            self._requests -= 1
-            self._bytes -= received
-
-    def _check_size(self, size: int) -> None:
-        if size > self._most_bytes:
-            detail = f"A request may have {self._most_bytes // 10**6} MB. Send smaller images, or fewer at once."
-            raise ThenarError("request_too_large", detail)
-
-
-async def _in_time(receive: Receive, deadline: float) -> Message:
-    try:
-        async with asyncio.timeout_at(deadline):
-            return await receive()
-    except TimeoutError:
-        raise ThenarError("request_timeout", f"Send the whole request within {UPLOAD_SECONDS} seconds.") from None
-
-
-def _busy() -> ThenarError:
-    return ThenarError("busy", "Too many requests are waiting. Try again shortly.")

@@ -22,7 +22,7 @@ STATUSES = {
     413: ("request_too_large", "too_many_pixels"),
     415: ("unsupported_image", "unsupported_media_type"),
     429: ("too_many_attempts",),
-    500: ("internal_error", "unreadable_data"),
+    500: ("internal_error", "unreadable_data", "unfit_database"),
     503: ("busy", "starting", "rebuilding", "database_unavailable", "secret_rotated", "erasure_pending"),
     507: ("storage_full",),
 }

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -18,39 +18,69 @@ from thenar.imaging.acquisition import warm_up
 from thenar.service.service import Service
 from thenar.service.upkeep import Upkeep
 from thenar.settings import Settings
+from thenar.turns import TURN, Turn, Turns, busy
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-CHANGE_THREADS = 2
-LOOKUP_THREADS = 2
 LOOKUP_SECONDS = 10
+MATCH_SECONDS = 60
+CHANGE_WAIT_SECONDS = 120
+CHANGE_SECONDS = 900  # erasing a gallery of a million takes minutes
+
+_NO_ANSWER = "The database does not answer. Try again shortly."
+_NO_OUTCOME = "The database does not answer. The change may yet be made: look before you repeat it."
 
 
-class Lane:
-    """A few threads for one kind of work, so that no kind has to queue behind another."""
+@dataclass(frozen=True)
+class Pool:
+    """Does one kind of the service's work in threads, within a deadline. With `turns`, each piece waits for one."""
 
-    def __init__(self, service: Service, threads: ThreadPoolExecutor, seconds: float | None = None) -> None:
-        self._service = service
-        self._threads = threads
-        self._seconds = seconds
+    service: Service
+    threads: ThreadPoolExecutor
+    seconds: float
+    turns: Turns | None = None
+    if_late: str = _NO_ANSWER
 
     async def __call__(
         self, work: Callable[Concatenate[Service, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        job = self._threads.submit(contextvars.copy_context().run, partial(work, self._service, *args, **kwargs))
+        turn = await _turn_of(self.turns) if self.turns else None
+        job = self._start(partial(work, self.service, *args, **kwargs), turn)
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(job), self._seconds)
+            async with asyncio.timeout(self.seconds):
+                return await asyncio.wrap_future(job)
         except TimeoutError:
-            raise ThenarError("database_unavailable", "The database does not answer. Try again shortly.") from None
+            raise ThenarError("database_unavailable", self.if_late) from None
+
+    def _start(self, work: Callable[[], Result], turn: Turn | None) -> Future[Result]:
+        context = contextvars.copy_context()
+        context.run(TURN.set, turn)
+        job = self.threads.submit(context.run, work)
+        if turn:
+            job.add_done_callback(lambda _job: turn.end())
+        return job
+
+
+async def _turn_of(turns: Turns) -> Turn:
+    turn = turns.ask()
+    try:
+        if not turn.granted.done():
+            await asyncio.wait_for(asyncio.wrap_future(turn.granted), turns.seconds)
+    except BaseException as error:
+        turn.end()
+        raise (busy() if isinstance(error, TimeoutError) else error) from None
+    return turn
 
 
 @dataclass(frozen=True)
 class Runtime:
+    service: Service
     upkeep: Upkeep
-    match: Lane
-    change: Lane
-    look_up: Lane
+    check: Pool  # keys and readiness
+    match: Pool  # takes its turns itself, so that it holds none while it waits for the database
+    change: Pool
+    look_up: Pool
 
 
 @contextmanager
@@ -63,11 +93,16 @@ def running(settings: Settings) -> Iterator[Runtime]:
         upkeep = Upkeep(service)
         stack.enter_context(upkeep.running())
         warm_up()
-
-        def lane(threads: int, seconds: float | None = None) -> Lane:
-            return Lane(service, stack.enter_context(ThreadPoolExecutor(threads)), seconds)
-
-        yield Runtime(upkeep, lane(settings.threads), lane(CHANGE_THREADS), lane(LOOKUP_THREADS, LOOKUP_SECONDS))
+        # Threads are made as they are needed, and there are enough for all the requests that can be admitted.
+        threads = stack.enter_context(ThreadPoolExecutor(2 * settings.max_requests))
+        yield Runtime(
+            service,
+            upkeep,
+            check=Pool(service, stack.enter_context(ThreadPoolExecutor(2)), LOOKUP_SECONDS),
+            match=Pool(service, threads, MATCH_SECONDS),
+            change=Pool(service, threads, CHANGE_SECONDS, Turns(2, CHANGE_WAIT_SECONDS), _NO_OUTCOME),
+            look_up=Pool(service, threads, LOOKUP_SECONDS, Turns(2, LOOKUP_SECONDS)),
+        )
 
 
 async def _runtime(request: Request) -> Runtime:

@@ -13,9 +13,11 @@ from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from thenar.api.app import create_app
+from thenar.api.connections import SILENT_SECONDS, TimedConnection
 from thenar.errors import ThenarError
 from thenar.features.methods import load_method
 from thenar.memory import give_back_freed_memory, keep_freed_memory
@@ -24,7 +26,6 @@ from thenar.service.service import Service
 from thenar.settings import Settings
 
 SHUTDOWN_SECONDS = 20
-KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep theirs, or they would write to a closing connection
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
@@ -41,9 +42,9 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             log_config=logs,
             access_log=False,
             server_header=False,
-            http="h11",  # the other parser sets no limit on headers, which anyone may send
+            http=TimedConnection,
             ws="none",
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_keep_alive=SILENT_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=30,
         )
@@ -52,13 +53,26 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             del service
             give_back_freed_memory()
             os.environ[SHARED_METRICS] = metrics
-            Multiprocess(config, sockets=[listener]).run()
-        else:
-            # Once it has shut down, uvicorn raises the signal again.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            with suppress(KeyboardInterrupt):
-                uvicorn.Server(config).run(sockets=[listener])
+        started = _run_workers(config, listener) if workers > 1 else _run_here(config, listener)
+    if not started:
+        raise ThenarError("cannot_start", "A worker failed to start. The log above has the cause.")
     log.info("stopped")
+
+
+def _run_workers(config: uvicorn.Config, listener: socket.socket) -> bool:
+    supervisor = Multiprocess(config, sockets=[listener])
+    supervisor.run()
+    return all(process.exitcode != STARTUP_FAILURE for process in supervisor.processes)
+
+
+def _run_here(config: uvicorn.Config, listener: socket.socket) -> bool:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # once it has shut down, uvicorn raises the signal again
+    try:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run(sockets=[listener])
+    except SystemExit:
+        return False
+    return True
 
 
 def worker() -> FastAPI:
@@ -77,10 +91,13 @@ def worker() -> FastAPI:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         detail = f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --port or --host."
         raise ThenarError("cannot_listen", detail) from None
+    # Connections inherit this. asyncio sets it only on sockets of its own making, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _announce(settings: Settings, listener: socket.socket, made_key: str | None) -> None:

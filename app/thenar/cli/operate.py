@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from thenar.settings import Settings
+    from thenar.store.store import Store
 
 
 def serve(
@@ -36,7 +37,7 @@ def export(
 
     settings = load_settings()
     with closing(open_store(settings, create=False)) as store:
-        _report("Exported", transfer.export(store, file, _archive_secret(settings), gallery or []))
+        _report("Exported", transfer.export(store, file, _archive_secret(settings, store), gallery or []))
 
 
 def restore(
@@ -52,7 +53,7 @@ def restore(
 
     settings = load_settings()
     with closing(Service(settings)) as service:
-        _report("Restored", transfer.restore(service, file, _archive_secret(settings)))
+        _report("Restored", transfer.restore(service, file, _archive_secret(settings, service.store)))
 
 
 def rotate_secret() -> None:
@@ -71,10 +72,8 @@ def rotate_secret() -> None:
     typer.echo(f"The secret is rotated. {where}, and restart every replica. Older backups still need the old secret.")
 
 
-def _archive_secret(settings: "Settings") -> str:
-    from thenar.store.secret_files import find_secrets
-
-    return settings.archive_secret.get_secret_value() if settings.archive_secret else find_secrets(settings)[0]
+def _archive_secret(settings: "Settings", store: "Store") -> str:
+    return settings.archive_secret.get_secret_value() if settings.archive_secret else store.secret
 
 
 def _report(verb: str, counts: dict[str, int]) -> None:

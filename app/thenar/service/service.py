@@ -12,8 +12,11 @@ from thenar.settings import Settings
 from thenar.store import audit, galleries, keys, tables
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
-from thenar.store.secret_files import read_private, write_private
-from thenar.store.store import Transaction, open_store
+from thenar.store.secret_files import read_private, trimmed, write_private
+from thenar.store.store import MIGRATION_SECONDS, Transaction, open_store
+from thenar.turns import Turns
+
+TURN_SECONDS = 20
 
 
 class Service:
@@ -22,6 +25,7 @@ class Service:
         self.extractors = {method: Extractor(method, settings.encoder) for method in get_args(MethodName)}
         self.store = open_store(settings)
         self.cache = Cache(self.store)
+        self.matching = Turns(settings.threads, TURN_SECONDS)
 
     def close(self) -> None:
         self.store.close()
@@ -36,16 +40,24 @@ class Service:
         galleries.require_version(gallery, extractor.version)
         return extractor
 
+    def key(self, token: str) -> Key:
+        with self.store.glancing() as tx:
+            return keys.get(tx, token)
+
     def prepare(self) -> str | None:
         """Make the store fit to serve from, with this process's features. Returns the admin key if it made one."""
-        with self.store.writing(alone=True) as tx:
-            if not tx.sql.scalar(select(tables.installation.c.features)) and not galleries.find(tx, galleries.DEFAULT):
+        with self.store.reading() as tx:
+            if self.sets_the_version(tx) and _has_admin_key(tx, self.settings):
+                return None  # so that a replica can start during a restore
+        with self.store.writing(seconds=MIGRATION_SECONDS) as tx:
+            features = tx.sql.scalar(select(tables.installation.c.features).with_for_update())  # starts take turns
+            if not features and not galleries.find(tx, galleries.DEFAULT):
                 version = self.extractors["hog-sgf"].version
                 galleries.create(
                     tx, name=galleries.DEFAULT, capture="hand", method="hog-sgf", bands=[], version=version
                 )
             tx.sql.execute(update(tables.installation).values(features=" ".join(self.versions)))
-            return _provide_admin_key(tx, self.settings)
+            return None if _has_admin_key(tx, self.settings) else _provide_admin_key(tx, self.settings)
 
     def sets_the_version(self, tx: Transaction) -> bool:
         """Only the kind of process that started last rebuilds galleries, or old and new would undo each other."""
@@ -64,16 +76,25 @@ def gallery_for(tx: Transaction, caller: Key, name: str | None) -> Gallery:
     return gallery
 
 
+def _has_admin_key(tx: Transaction, settings: Settings) -> bool:
+    return _is_known(tx, settings.admin_key.get_secret_value()) if settings.admin_key else keys.has_admin(tx)
+
+
+def _is_known(tx: Transaction, token: str) -> bool:
+    """Even if it has been revoked."""
+    digest = keys.digest(tx.pepper, token)
+    return tx.sql.scalar(select(tables.keys.c.id).where(tables.keys.c.digest == digest)) is not None
+
+
 def _provide_admin_key(tx: Transaction, settings: Settings) -> str | None:
     made = None
     if settings.admin_key:
         token = settings.admin_key.get_secret_value()
-    elif keys.has_admin(tx):
-        return None
     else:
-        token = read_private(settings.admin_key_file) or (made := keys.new_token())
-    if made:
-        write_private(settings.admin_key_file, made)
+        token = trimmed(read_private(settings.admin_key_file))
+        if not token or _is_known(tx, token):
+            token = made = keys.new_token()
+            write_private(settings.admin_key_file, made)
     if key := keys.set_initial(tx, token):
         audit.record(tx, None, "key.create", id=key.id, role=key.role)
     return made

@@ -10,7 +10,7 @@ from thenar.errors import ThenarError
 from thenar.settings import Settings
 from thenar.store import audit, samples, tables, templates, weights
 from thenar.store.cipher import Cipher
-from thenar.store.secret_files import keep_secret, next_secret_file, write_private
+from thenar.store.secret_files import keep_secret, next_secret_file, trimmed, write_private
 from thenar.store.store import Store, Transaction
 
 
@@ -18,7 +18,7 @@ def rotate(store: Store, settings: Settings) -> None:
     """Seal everything anew in one transaction. A secret that lives in the data folder is replaced there."""
     if settings.secret and not settings.new_secret:
         raise ThenarError("missing_secret", "Set THENAR_NEW_SECRET to the secret that is to replace THENAR_SECRET.")
-    secret = settings.new_secret.get_secret_value() if settings.new_secret else secrets.token_urlsafe(32)
+    secret = trimmed(settings.new_secret.get_secret_value()) if settings.new_secret else secrets.token_urlsafe(32)
     cipher = Cipher(secret)
     with store.writing(alone=True) as tx:
         if not settings.secret:

@@ -1,29 +1,36 @@
-"""Secrets that the service generates, kept in files that only their owner can read."""
+"""Secrets, and the files in which the service keeps those that it generates."""
 
 import os
 import secrets
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from thenar.settings import Settings
+from thenar.store.disk import drafted
+
+
+def trimmed(secret: str) -> str:
+    """Line ends come and go as a secret passes through files, shells and vaults, so they are no part of it."""
+    return secret.rstrip("\r\n")
+
+
+def spellings(secret: str) -> list[str]:
+    """The second opens what release 0.1.0 sealed, for which a line end did count."""
+    return list(dict.fromkeys([trimmed(secret), secret]))
 
 
 def write_private(file: Path, text: str) -> None:
-    """The file appears whole or not at all, and is on the disk before anything can depend on it."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
-        draft.write(text + "\n")
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(file)
-    if os.name == "posix":
-        folder = os.open(file.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+    with drafted(file) as stream:
+        stream.write(os.fsencode(text) + b"\n")
 
 
-def read_private(file: Path) -> str | None:
-    return file.read_text("utf-8").rstrip("\r\n") if file.exists() else None
+def read_private(file: Path) -> str:
+    """Exactly what `write_private` was given. Empty if there is no such file."""
+    try:
+        return os.fsdecode(file.read_bytes().removesuffix(b"\n"))
+    except FileNotFoundError:
+        return ""
 
 
 def next_secret_file(settings: Settings) -> Path:
@@ -34,8 +41,9 @@ def next_secret_file(settings: Settings) -> Path:
 def find_secrets(settings: Settings) -> list[str]:
     """The secrets that an existing database may have."""
     if settings.secret:
-        return [settings.secret.get_secret_value()]
-    return list(filter(None, map(read_private, (settings.secret_file, next_secret_file(settings)))))
+        return spellings(settings.secret.get_secret_value())
+    kept = map(read_private, (settings.secret_file, next_secret_file(settings)))
+    return [secret for text in kept if trimmed(text) for secret in spellings(text)]
 
 
 def make_secret(settings: Settings) -> str:
@@ -47,5 +55,6 @@ def make_secret(settings: Settings) -> str:
 
 def keep_secret(settings: Settings, secret: str) -> None:
     """Finish a rotation whose new secret has proved to be the database's."""
-    if not settings.secret and read_private(next_secret_file(settings)) == secret:
-        next_secret_file(settings).replace(settings.secret_file)
+    if not settings.secret and secret in spellings(read_private(next_secret_file(settings))):
+        with suppress(FileNotFoundError):  # another process has just done it
+            next_secret_file(settings).replace(settings.secret_file)

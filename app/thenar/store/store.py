@@ -3,21 +3,19 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection, insert, inspect, select
+from sqlalchemy import Connection, Executable, insert, select
 
 from thenar.errors import ThenarError
 from thenar.monitoring import log
-from thenar.resources import MIGRATIONS
 from thenar.settings import Settings
-from thenar.store import tables
+from thenar.store import schema, tables
 from thenar.store.cipher import Cipher, UnreadableError
 from thenar.store.database import LOCK_SECONDS, Database
 from thenar.store.secret_files import find_secrets, keep_secret, make_secret
+
+MIGRATION_SECONDS = 600  # for which a start waits while another replica migrates
 
 _SALT = select(tables.installation.c.salt)
 
@@ -27,23 +25,38 @@ class Transaction:
     sql: Connection
     cipher: Cipher
     pepper: bytes  # keys the hashes of API keys; it is stored sealed, and outlives a change of secret
+    _last: list[Executable] = field(default_factory=list)
+
+    def at_commit(self, statement: Executable) -> None:
+        """Run a quick statement last, in line with other writers', so that its serial id follows the commits' order."""
+        self._last.append(statement)
 
 
 class Store:
-    def __init__(self, database: Database, cipher: Cipher, pepper: bytes) -> None:
+    def __init__(self, database: Database, secret: str, cipher: Cipher, pepper: bytes) -> None:
         self.database = database
+        self.secret = secret
+        self.pepper = pepper
         self._cipher = cipher
-        self._pepper = pepper
         self.needs_scrub = True  # the last process may have died between a deletion and its scrub
 
     @contextmanager
-    def reading(self) -> Iterator[Transaction]:
-        with self.database.reading() as connection, self._transaction(connection) as tx:
+    def glancing(self) -> Iterator[Transaction]:
+        with self.database.glancing() as connection, self._transaction(connection, []) as tx:
             yield tx
 
     @contextmanager
-    def writing(self, *, alone: bool = False) -> Iterator[Transaction]:
-        with self.database.writing(alone=alone) as connection, self._transaction(connection) as tx:
+    def reading(self) -> Iterator[Transaction]:
+        with self.database.reading() as connection, self._transaction(connection, []) as tx:
+            yield tx
+
+    @contextmanager
+    def writing(self, *, alone: bool = False, seconds: float | None = None) -> Iterator[Transaction]:
+        last: list[Executable] = []
+        with (
+            self.database.writing(alone=alone, seconds=seconds, at_commit=last) as connection,
+            self._transaction(connection, last) as tx,
+        ):
             check_secret(tx)
             yield tx
 
@@ -60,8 +73,8 @@ class Store:
         self.database.close()
 
     @contextmanager
-    def _transaction(self, connection: Connection) -> Iterator[Transaction]:
-        tx = Transaction(connection, self._cipher, self._pepper)
+    def _transaction(self, connection: Connection, last: list[Executable]) -> Iterator[Transaction]:
+        tx = Transaction(connection, self._cipher, self.pepper, last)
         try:
             yield tx
         except UnreadableError as error:
@@ -77,44 +90,46 @@ def check_secret(tx: Transaction) -> None:
 
 
 def open_store(settings: Settings, *, create: bool = True) -> Store:
-    """Migrate and unlock in one transaction, so that replicas take turns and a wrong secret changes nothing."""
+    """A database that is up to date is only read, so that opening it neither waits for writers nor delays them."""
     database = Database(settings)
     try:
-        with database.writing(alone=True) as connection:
-            if not create and not inspect(connection).has_table(tables.installation.name):
-                raise ThenarError(
-                    "no_database", "There is no data here. Check THENAR_DATA_DIR and THENAR_DATABASE_URL."
-                )
-            migrate(connection)
-            return Store(database, *_unlock(connection, settings, database.is_sqlite))
-    except BaseException:
+        if settings.secret is None and not database.is_sqlite:
+            raise ThenarError("missing_secret", "Set THENAR_SECRET to a long random text, the same on every replica.")
+        with database.reading() as connection:
+            version = schema.version_of(connection)
+            if version == schema.latest_version():
+                return _unlock(database, connection, settings)
+        if version is None and not create:
+            raise ThenarError("no_database", "There is no data here. Check THENAR_DATA_DIR and THENAR_DATABASE_URL.")
+        return _set_up(database, settings)
+    except BaseException as error:
         database.close()
+        if isinstance(error, ThenarError) and error.code == "database_unavailable":
+            cause = " ".join(str(getattr(error.__cause__, "orig", "no answer")).split())  # for the operator only
+            raise ThenarError(error.code, f"The database is not available: {cause}") from None
         raise
 
 
-def migrate(connection: Connection) -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    try:
-        command.upgrade(config, "head")
-    except CommandError as error:
-        raise ThenarError("newer_database", f"This database belongs to a later release of Thenar ({error}).") from None
-
-
-def _unlock(connection: Connection, settings: Settings, may_generate: bool) -> tuple[Cipher, bytes]:
-    if settings.secret is None and not may_generate:
-        raise ThenarError("missing_secret", "Set THENAR_SECRET to a long random text, the same on every replica.")
-    row = connection.execute(select(tables.installation)).first()
-    if row is None:
-        cipher, pepper = Cipher(make_secret(settings)), secrets.token_bytes(32)
+def _set_up(database: Database, settings: Settings) -> Store:
+    """Migrate and unlock in one transaction, so that replicas take turns and a wrong secret changes nothing."""
+    with database.writing(alone=True, seconds=MIGRATION_SECONDS) as connection:
+        schema.migrate(connection)
+        if connection.scalar(_SALT):
+            return _unlock(database, connection, settings)
+        secret, pepper = make_secret(settings), secrets.token_bytes(32)
+        cipher = Cipher(secret)
         sealed = cipher.seal(pepper, "pepper")
         connection.execute(insert(tables.installation).values(salt=cipher.salt, features="", sealed=sealed))
-        return cipher, pepper
+        return Store(database, secret, cipher, pepper)
+
+
+def _unlock(database: Database, connection: Connection, settings: Settings) -> Store:
+    row = connection.execute(select(tables.installation)).one()
     for secret in find_secrets(settings):
         cipher = Cipher(secret, row.salt)
         with suppress(UnreadableError):
             pepper = cipher.open(row.sealed, "pepper")
             keep_secret(settings, secret)
-            return cipher, pepper
+            return Store(database, secret, cipher, pepper)
     source = "THENAR_SECRET" if settings.secret else f"THENAR_SECRET is not set, and {settings.secret_file}"
     raise ThenarError("wrong_secret", f"{source} does not hold this database's secret. Nothing was changed.")

@@ -42,5 +42,5 @@ async def healthz() -> answers.Health:
 @router.get("/readyz", summary="Readiness", responses=errors(503))
 async def readyz(run: Run) -> answers.Health:
     """Answers 200 when the database can be reached and the galleries are ready, and 503 otherwise."""
-    await run.look_up(lambda _service: run.upkeep.check_ready())
+    await run.check(lambda _service: run.upkeep.check_ready())
     return answers.Health(status="ok")
