@@ -18,6 +18,7 @@ REQUEST_SECONDS = Histogram("thenar_request_seconds", "Time to answer.", ["metho
 STAGE_SECONDS = Histogram("thenar_stage_seconds", "Time in each stage of the work.", ["stage"], buckets=_SECONDS)
 ATTEMPTS = Counter("thenar_attempts", "Palms identified or verified.", ["gallery", "kind", "outcome"])
 EVENTS_LOST = Counter("thenar_events_lost", "Events that could not be written.")
+LEDGER_FAILURES = Counter("thenar_ledger_failures", "Tries to write the ledger file that failed.")
 
 log = logging.getLogger("thenar")
 

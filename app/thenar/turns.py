@@ -60,18 +60,17 @@ class Turn:
 class Turns:
     """`count` turns at a time. A party that has none need not wait for those who have, and the waiting go in a ring."""
 
-    def __init__(self, count: int, seconds: float) -> None:
-        self.seconds = seconds  # the longest wait for a turn
+    def __init__(self, count: int) -> None:
         self._shares = Shares(count, reserved=1)
         self._waiting: dict[str, deque[Turn]] = {}  # in the order in which the parties are served
         self._lock = threading.Lock()
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
+    def taken(self, seconds: float) -> Iterator[None]:
         turn = self.ask()
         try:
             try:
-                turn.granted.result(self.seconds)
+                turn.granted.result(seconds)
             except TimeoutError:
                 raise busy() from None
             yield

@@ -58,7 +58,7 @@ def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_later(tmp_pat
         with pytest.raises(ThenarError, match="keeps a copy"):
             store.scrub(seconds=0)
         reader.rollback()
-        Upkeep(service.service).tidy()
+        Upkeep(service.service).scrub()
         assert traces(before, tmp_path) == 0
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for
-from thenar.api import middleware
+from thenar.api import limits
 from thenar.testing import wait_until
 
 FORM = "multipart/form-data; boundary=x"
@@ -45,7 +45,7 @@ def test_too_many_waiting_requests_are_turned_away_until_they_leave(admin):
 
         def is_busy():
             stack.enter_context(opened(admin, "/identify", bytes(9), FORM))
-            return admin.get("/whoami").is_error
+            return admin.identify(drawn(1)).is_error
 
         wait_until(is_busy)
         reply = admin.identify(drawn(1))
@@ -55,13 +55,13 @@ def test_too_many_waiting_requests_are_turned_away_until_they_leave(admin):
 
 
 def test_the_bodies_in_memory_are_limited_together(admin, monkeypatch):
-    monkeypatch.setattr(middleware, "HELD_UPLOADS", 0.5)
+    monkeypatch.setattr(limits, "HELD_UPLOADS", 0.5)
     assert refusal(admin.identify(drawn(1) + bytes(600_000))) == (503, "busy")
     for _ in range(3):
         assert admin.identify(drawn(1) + bytes(400_000)).status_code == 200
 
 
 def test_an_upload_that_stalls_is_given_up(admin, monkeypatch):
-    monkeypatch.setattr(middleware, "UPLOAD_SECONDS", 0.1)
+    monkeypatch.setattr(limits, "UPLOAD_SECONDS", 0.1)
     with opened(admin, "/identify", OPENING + bytes(9), FORM) as finish:
         assert refusal(finish(OPENING)) == (408, "request_timeout")

@@ -1,15 +1,20 @@
 """Who may call what. A route names its caller's type before its form, so no stranger's body is ever read."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from thenar.api.problems import route_of
+from thenar.api.runtime import Runtime
 from thenar.errors import ThenarError
 from thenar.service.service import Service
+from thenar.store import keys
 from thenar.store.keys import Key, Role
 from thenar.turns import PARTY
+
+PATIENCE_SECONDS = 2  # well within a scraper's own
 
 _bearer = HTTPBearer(scheme_name="key", description="An API key.", auto_error=False)
 
@@ -24,7 +29,7 @@ class Needs:
     ) -> Key:
         if bearer is None:
             raise ThenarError("unauthorized", "Send a key in the header `Authorization: Bearer KEY`.")
-        key: Key = await request.state.runtime.check(Service.key, bearer.credentials)
+        key = await self._key(request.state.runtime, bearer.credentials)
         request.state.key_id = key.id
         if not key.has_role(self.role):
             raise ThenarError("forbidden", f"This needs a key with the role {self.role!r}, not {key.role!r}.")
@@ -34,8 +39,27 @@ class Needs:
         request.state.admission.begin(PARTY.get())
         return key
 
+    async def _key(self, run: Runtime, token: str) -> Key:
+        return await run.check(Service.key, token)
+
+
+class NeedsWhileAway(Needs):
+    """Metrics matter most while the database is away. A key that could read them when it was last seen still may."""
+
+    async def _key(self, run: Runtime, token: str) -> Key:
+        last_seen = run.service.metrics_readers.get(keys.digest(run.service.store.pepper, token))
+        if last_seen is None:
+            return await super()._key(run, token)
+        try:
+            return await replace(run.check, seconds=PATIENCE_SECONDS)(Service.key, token)
+        except ThenarError as error:
+            if error.code == "unauthorized":
+                raise
+            return last_seen
+
 
 Matcher = Annotated[Key, Depends(Needs("match"))]
 Enroller = Annotated[Key, Depends(Needs("enroll"))]
 Admin = Annotated[Key, Depends(Needs("admin"))]
 Operator = Annotated[Key, Depends(Needs("admin", untied=True))]
+Monitor = Annotated[Key, Depends(NeedsWhileAway("monitor", untied=True))]

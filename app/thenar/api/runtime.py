@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 
 LOOKUP_SECONDS = 10
 MATCH_SECONDS = 60
-CHANGE_WAIT_SECONDS = 120
+TURN_SECONDS = 120  # that a change or a survey waits for its turn
+SURVEY_SECONDS = 120
 CHANGE_SECONDS = 900  # erasing a gallery of a million takes minutes
 
 _NO_ANSWER = "The database does not answer. Try again shortly."
@@ -40,12 +41,13 @@ class Pool:
     threads: ThreadPoolExecutor
     seconds: float
     turns: Turns | None = None
+    seconds_for_turn: float = 0
     if_late: str = _NO_ANSWER
 
     async def __call__(
         self, work: Callable[Concatenate[Service, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        turn = await _turn_of(self.turns) if self.turns else None
+        turn = await _turn_of(self.turns, self.seconds_for_turn) if self.turns else None
         job = self._start(partial(work, self.service, *args, **kwargs), turn)
         try:
             async with asyncio.timeout(self.seconds):
@@ -62,11 +64,11 @@ class Pool:
         return job
 
 
-async def _turn_of(turns: Turns) -> Turn:
+async def _turn_of(turns: Turns, seconds: float) -> Turn:
     turn = turns.ask()
     try:
         if not turn.granted.done():
-            await asyncio.wait_for(asyncio.wrap_future(turn.granted), turns.seconds)
+            await asyncio.wait_for(asyncio.wrap_future(turn.granted), seconds)
     except BaseException as error:
         turn.end()
         raise (busy() if isinstance(error, TimeoutError) else error) from None
@@ -81,6 +83,7 @@ class Runtime:
     match: Pool  # takes its turns itself, so that it holds none while it waits for the database
     change: Pool
     look_up: Pool
+    survey: Pool  # long reads, such as a search for duplicates
 
 
 @contextmanager
@@ -100,8 +103,9 @@ def running(settings: Settings) -> Iterator[Runtime]:
             upkeep,
             check=Pool(service, stack.enter_context(ThreadPoolExecutor(2)), LOOKUP_SECONDS),
             match=Pool(service, threads, MATCH_SECONDS),
-            change=Pool(service, threads, CHANGE_SECONDS, Turns(2, CHANGE_WAIT_SECONDS), _NO_OUTCOME),
-            look_up=Pool(service, threads, LOOKUP_SECONDS, Turns(2, LOOKUP_SECONDS)),
+            change=Pool(service, threads, CHANGE_SECONDS, Turns(2), TURN_SECONDS, _NO_OUTCOME),
+            look_up=Pool(service, threads, LOOKUP_SECONDS, Turns(2), LOOKUP_SECONDS),
+            survey=Pool(service, threads, SURVEY_SECONDS, Turns(1), TURN_SECONDS),
         )
 
 

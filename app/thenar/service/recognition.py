@@ -13,11 +13,13 @@ from thenar.matching.comparer import Comparer
 from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
 from thenar.matching.search import Candidate, search
 from thenar.monitoring import stage
+from thenar.service import guessing
 from thenar.service.pictures import Uploads, showings
 from thenar.service.service import Service, gallery_for
 from thenar.store import attempts, galleries, templates, users
 from thenar.store.keys import Key
-from thenar.store.store import Transaction
+
+TURN_SECONDS = 20  # that a picture waits to be looked at
 
 
 @dataclass(frozen=True)
@@ -62,53 +64,49 @@ def threshold_for(caller: Key, asked: float | None, default: float) -> float:
 def identify(
     service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, threshold: float | None, top_k: int
 ) -> Search:
-    limit = service.settings.misses_per_minute
-    with service.store.reading() as tx:
+    with service.store.glancing() as tx:
         target = gallery_for(tx, caller, gallery)
-        if not caller.is_admin:
-            attempts.check_misses(tx, caller, limit)
+        past_limit = service.guessing.is_past_limit(tx, caller)
     extractor = service.extractor(target)
     (showing,) = showings(uploads, target.bands, exactly=1)
     index = service.cache.index(target)
-    threshold = threshold_for(caller, threshold, identify_threshold(len(index)))
-    palm = _palm_in(showing, target.capture)
-    with stage("search"):
-        matches = search(extractor.probe(palm), index, threshold, top_k)
-    if not caller.is_admin:
-        with service.store.reading() if matches else service.store.writing() as tx:
-            if matches:
-                attempts.check_misses(tx, caller, limit)
-            else:
-                attempts.count_miss(tx, caller, limit)
+    usual = threshold_for(caller, threshold, identify_threshold(len(index)))
+    raised = usual + guessing.RAISED_BY
+    threshold = raised if past_limit else usual
+    with service.matching.taken(TURN_SECONDS):
+        palm = _palm_in(showing, target.capture, live=caller.live)
+        with stage("search"):
+            matches = search(extractor.probe(palm), index, threshold, top_k)
+    if matches and matches[0].score < raised:  # parallel tries may have reached the limit meanwhile
+        with service.store.glancing() as tx:
+            past_limit = service.guessing.is_past_limit(tx, caller)
+        matches = [] if past_limit else matches
+    if not matches:
+        service.guessing.count_miss(caller, past_limit=past_limit)
     return Search(target.name, threshold, matches)
 
 
 def verify(
     service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, user_id: str, threshold: float | None
 ) -> Verdict:
-    with service.store.reading() as tx:
+    with service.store.glancing() as tx:
         target = gallery_for(tx, caller, gallery)
         users.get(tx, target, user_id)
     threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
     (showing,) = showings(uploads, target.bands, exactly=1)
-    palm = _palm_in(showing, target.capture)
-    service.extractor(target)
-    comparer = Comparer(line_code(palm))
-
-    def judge(tx: Transaction) -> Verdict:
-        own = templates.of_user(tx, galleries.reread(tx, target), user_id)
-        with stage("compare"):
-            return Verdict(target.name, threshold, comparer.score(own.lines))
-
-    if caller.is_admin:
+    with service.matching.taken(TURN_SECONDS):
+        palm = _palm_in(showing, target.capture, live=caller.live)
+        service.extractor(target)
         with service.store.reading() as tx:
-            return judge(tx)
-    with service.store.writing() as tx:
-        attempts.check_failures(tx, target, user_id)
-        verdict = judge(tx)
-        # A match at a lowered threshold is no failure, but must not buy more tries.
-        if not verdict.match or verdict.score >= VERIFY_THRESHOLD:
-            attempts.count_try(tx, target, user_id, failed=not verdict.match)
+            own = templates.of_user(tx, galleries.reread(tx, target), user_id)
+        with stage("compare"):
+            verdict = Verdict(target.name, threshold, Comparer(line_code(palm)).score(own.lines))
+    if not caller.is_admin:
+        with service.guessing.writing(guessing.CLAIM_SECONDS) as tx:
+            attempts.check_failures(tx, target, user_id)
+            # A match at a lowered threshold is no failure, but must not buy more tries.
+            if not verdict.match or verdict.score >= VERIFY_THRESHOLD:
+                attempts.count_try(tx, target, user_id, failed=not verdict.match)
     return verdict
 
 
@@ -123,9 +121,11 @@ def compare(
 ) -> Verdict:
     camera = _camera(service, caller, uploads, gallery, capture)
     threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
-    pair = [_palm_in(each, camera.capture, n) for n, each in enumerate(showings(uploads, camera.bands, exactly=2))]
-    with stage("compare"):
-        return Verdict(camera.gallery, threshold, engine.compare(*pair).score)
+    both = showings(uploads, camera.bands, exactly=2)
+    with service.matching.taken(TURN_SECONDS):
+        pair = [_palm_in(showing, camera.capture, image) for image, showing in enumerate(both)]
+        with stage("compare"):
+            return Verdict(camera.gallery, threshold, engine.compare(*pair).score)
 
 
 def inspect(
@@ -133,17 +133,17 @@ def inspect(
 ) -> tuple[Camera, Inspection]:
     camera = _camera(service, caller, uploads, gallery, capture)
     ((shot,),) = showings(uploads, camera.bands, exactly=1)
-    with blaming(0), stage("acquire"):
+    with service.matching.taken(TURN_SECONDS), blaming(0), stage("acquire"):
         return camera, acquisition.inspect(shot, camera.capture)
 
 
-def _palm_in(showing: Showing, capture: Capture, image: int = 0) -> Palm:
+def _palm_in(showing: Showing, capture: Capture, image: int = 0, *, live: bool = False) -> Palm:
     with blaming(image), stage("acquire"):
-        return palm_in(showing, capture)
+        return palm_in(showing, capture, live=live)
 
 
 def _camera(service: Service, caller: Key, uploads: Uploads, name: str | None, capture: Capture | None) -> Camera:
-    with service.store.reading() as tx:
+    with service.store.glancing() as tx:
         named = name or caller.gallery
         gallery = gallery_for(tx, caller, name) if named else galleries.find(tx, galleries.DEFAULT)
     if gallery is None:

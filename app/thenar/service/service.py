@@ -8,15 +8,15 @@ from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor
 from thenar.features.methods import MethodName
 from thenar.service.cache import Cache
+from thenar.service.guessing import Guessing
 from thenar.settings import Settings
 from thenar.store import audit, galleries, keys, tables
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
+from thenar.store.ledger import Ledger
 from thenar.store.secret_files import read_private, trimmed, write_private
 from thenar.store.store import MIGRATION_SECONDS, Transaction, open_store
 from thenar.turns import Turns
-
-TURN_SECONDS = 20
 
 
 class Service:
@@ -25,7 +25,10 @@ class Service:
         self.extractors = {method: Extractor(method, settings.encoder) for method in get_args(MethodName)}
         self.store = open_store(settings)
         self.cache = Cache(self.store)
-        self.matching = Turns(settings.threads, TURN_SECONDS)
+        self.matching = Turns(settings.threads)
+        self.guessing = Guessing(self.store, settings.misses_per_minute)
+        self.ledger = Ledger(self.store, settings.ledger_file or settings.data_dir / "ledger.jsonl")
+        self.metrics_readers: dict[bytes, Key] = {}  # by digest, as last seen, for when the database is away
 
     def close(self) -> None:
         self.store.close()

@@ -1,6 +1,7 @@
 """What a process does between requests, so that even an idle one forgets whom the others have deleted."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,11 +11,12 @@ from thenar.monitoring import log
 from thenar.service import rebuilding
 from thenar.service.cache import RESIDENT_USERS
 from thenar.service.service import Service
-from thenar.store import galleries
+from thenar.store import galleries, keys
 from thenar.store.store import check_secret
 
 ROUND_SECONDS = 0.5
 SECONDS_AFTER_FAILURE = 2.0
+SECONDS_TO_STOP = 5.0
 
 
 class Upkeep:
@@ -25,16 +27,23 @@ class Upkeep:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Loading and rebuilding can take minutes, so they have a thread apart from the one that forgets."""
-        threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in (self.tidy, self.build)]
+        """Each job has a thread, so that one which takes minutes or keeps failing does not delay the others."""
+        self._note_metrics_readers()
+        with _logged():
+            if self._service.ledger.is_ahead():
+                advice = "The ledger has erasures that the database has not. Run `thenar apply-ledger --dry-run`."
+                log.warning("ledger is ahead", extra={"file": str(self._service.ledger.file), "advice": advice})
+        jobs = (self.tidy, self.build, self.scrub, self.keep_records)
+        threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
         for thread in threads:
             thread.start()
         try:
             yield
         finally:
             self._stopping.set()
+            deadline = time.monotonic() + SECONDS_TO_STOP
             for thread in threads:
-                thread.join(timeout=10)
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def check_ready(self) -> None:
         with self._service.store.reading() as tx:
@@ -46,8 +55,15 @@ class Upkeep:
 
     def tidy(self) -> None:
         self._service.cache.tidy(self._service.settings.idle_seconds)
+
+    def scrub(self) -> None:
         if self._service.store.needs_scrub:
             self._service.store.scrub(seconds=0)
+
+    def keep_records(self) -> None:
+        self._note_metrics_readers()
+        if not self._service.ledger.copy():
+            self._stopping.wait(SECONDS_AFTER_FAILURE)
 
     def build(self) -> None:
         service = self._service
@@ -66,6 +82,10 @@ class Upkeep:
                 rebuilding.switch(service, gallery)
         if outdated or not self._loaded:
             self._load_large_galleries()
+
+    def _note_metrics_readers(self) -> None:
+        with self._service.store.glancing() as tx:
+            self._service.metrics_readers = keys.metrics_readers(tx)
 
     def _load_large_galleries(self) -> None:
         with self._service.store.reading() as tx:

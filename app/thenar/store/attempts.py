@@ -1,13 +1,14 @@
 """Failed attempts, counted in the database so that all replicas share them.
 
-A claim to be a user is checked, judged and counted under a lock on that user, so parallel tries earn no more answers
-than serial ones. A search is too long for that: its key's limit is checked before it and again after it.
+A claim to be a user is checked and counted under a lock on that user, so parallel tries earn no more answers than
+serial ones. An attempt counts while it lies near the present on either side: replicas' clocks differ a little, and one
+that is set back must not make a pause last until it has caught up.
 """
 
 import math
 import time
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from thenar.errors import ThenarError
 from thenar.store.galleries import Gallery
@@ -20,20 +21,18 @@ FREE_FAILURES = 5
 PAUSE_SECONDS = 30
 MISS_WINDOW_SECONDS = 60
 
-_NTH_LAST_MISS = (
-    select(misses.c.at)
-    .where(misses.c.key_id == bindparam("key"))
-    .order_by(misses.c.at.desc())
-    .offset(bindparam("skip"))
-).limit(1)
+_OF_KEY = misses.c.key_id == bindparam("key")
+_IS_RECENT = misses.c.at.between(bindparam("earliest"), bindparam("latest"))
+_COUNT = select(func.count()).where(_OF_KEY, _IS_RECENT)
 
 
 def check_failures(tx: Transaction, gallery: Gallery, user_id: str) -> None:
     """Wait for other tries at this user, keep new ones out until the transaction ends, and refuse if it is paused."""
     query = select(users.c.failures, users.c.tried_at).where(is_user(gallery, user_id))
     failures, tried_at = tx.sql.execute(query.with_for_update(key_share=True)).first() or (0, 0.0)
-    if failures >= FREE_FAILURES:
-        _refuse_until(tried_at + PAUSE_SECONDS, "This user has failed verification too many times in a row.")
+    age = time.time() - tried_at
+    if failures >= FREE_FAILURES and abs(age) < PAUSE_SECONDS:
+        raise too_many("This user has failed verification too many times in a row.", PAUSE_SECONDS - age)
 
 
 def count_try(tx: Transaction, gallery: Gallery, user_id: str, *, failed: bool) -> None:
@@ -42,22 +41,30 @@ def count_try(tx: Transaction, gallery: Gallery, user_id: str, *, failed: bool) 
     tx.sql.execute(update(users).where(is_user(gallery, user_id)).values(failures=failures, tried_at=time.time()))
 
 
-def check_misses(tx: Transaction, key: Key, limit: int) -> None:
-    oldest = tx.sql.scalar(_NTH_LAST_MISS, {"key": key.id, "skip": limit - 1})
-    if oldest is not None:
-        _refuse_until(oldest + MISS_WINDOW_SECONDS, f"This key has shown {limit} unknown palms within a minute.")
+def count_misses(tx: Transaction, key: Key) -> int:
+    return tx.sql.execute(_COUNT, _window(key)).scalar_one()
 
 
-def count_miss(tx: Transaction, key: Key, limit: int) -> None:
+def ages_of_misses(tx: Transaction, key: Key, limit: int) -> list[float]:
+    """Of the latest ones, in seconds."""
+    latest = select(misses.c.at).where(_OF_KEY, _IS_RECENT).order_by(misses.c.at.desc()).limit(limit)
+    return [time.time() - at for at in tx.sql.scalars(latest, _window(key))]
+
+
+def add_miss(tx: Transaction, key: Key) -> int:
+    """Returns the key's count with this one. A lock on the key gives parallel misses a number each."""
     if tx.sql.scalar(select(keys.c.id).where(keys.c.id == key.id).with_for_update(key_share=True)) is None:
-        return  # its gallery has just been deleted
-    check_misses(tx, key, limit)
+        return 0  # its gallery has just been deleted
+    tx.sql.execute(delete(misses).where(_OF_KEY, ~_IS_RECENT), _window(key))
+    tx.sql.execute(insert(misses), {"key_id": key.id, "at": time.time()})
+    return count_misses(tx, key)
+
+
+def too_many(reason: str, seconds: float) -> ThenarError:
+    wait = max(math.ceil(seconds), 1)
+    return ThenarError("too_many_attempts", f"{reason} Try again in {wait} seconds.", retry_after=wait)
+
+
+def _window(key: Key) -> dict[str, object]:
     now = time.time()
-    tx.sql.execute(delete(misses).where(misses.c.key_id == key.id, misses.c.at < now - MISS_WINDOW_SECONDS))
-    tx.sql.execute(insert(misses), {"key_id": key.id, "at": now})
-
-
-def _refuse_until(moment: float, reason: str) -> None:
-    wait = math.ceil(moment - time.time())
-    if wait > 0:
-        raise ThenarError("too_many_attempts", f"{reason} Try again in {wait} seconds.", retry_after=wait)
+    return {"key": key.id, "earliest": now - MISS_WINDOW_SECONDS, "latest": now + MISS_WINDOW_SECONDS}

@@ -1,10 +1,10 @@
 """Connections and transactions, alike for SQLite and Postgres. A reader never waits for a writer."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, Executable, exc
+from sqlalchemy import Connection, exc
 
 from thenar.errors import ThenarError
 from thenar.monitoring import log
@@ -43,19 +43,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(
-        self, *, alone: bool = False, seconds: float | None = None, at_commit: Sequence[Executable] = ()
-    ) -> Iterator[Connection]:
+    def writing(self, *, alone: bool = False, seconds: float | None = None) -> Iterator[Connection]:
         """A transaction that is on the disk when the block ends, and waits for no other writer longer than `seconds`.
 
-        `alone` keeps all other writers out meanwhile. The statements that `at_commit` holds by the end run last.
+        `alone` keeps all other writers out meanwhile.
         """
         with self._explained(), self._backend.writing(alone, seconds or LOCK_SECONDS) as connection:
             yield connection
-            if at_commit:
-                self._backend.queue_to_commit(connection)
-                for statement in at_commit:
-                    connection.execute(statement)
 
     def empty_log(self, seconds: float) -> None:
         """Empty SQLite's log, which keeps old copies of deleted rows, waiting that long for readers of them."""

@@ -24,7 +24,6 @@ SILENT_SECONDS = 3.0  # after which we ask whether the server still lives
 ABANDONED_SECONDS = 120  # after which the server frees the locks of a replica that has frozen or lost its network
 
 _WRITERS = 0x7468656E6172  # an advisory lock, named "thenar", that writers share
-_COMMITTERS = _WRITERS + 1
 _ALONE_LOCK_SECONDS = 5  # readers queue behind a migration that waits for a table
 _DEFAULTS = {
     "connect_timeout": "5",
@@ -82,12 +81,6 @@ class Postgres:
                     f"SELECT pg_advisory_xact_lock_shared({_WRITERS})"
                 )
             yield connection
-
-    def queue_to_commit(self, connection: Connection) -> None:
-        """Serial ids that are drawn after this become visible in their order, so paging by them skips none."""
-        connection.exec_driver_sql(
-            f"SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock({_COMMITTERS})"
-        )
 
     def explain(self, error: exc.DBAPIError) -> ThenarError | None:
         match error.orig:

@@ -63,9 +63,6 @@ class Sqlite:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def queue_to_commit(self, connection: Connection) -> None:
-        """There is only ever one writer."""
-
     def empty_log(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         give_up_turn()

@@ -3,9 +3,9 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from sqlalchemy import Connection, Executable, insert, select
+from sqlalchemy import Connection, insert, select
 
 from thenar.errors import ThenarError
 from thenar.monitoring import log
@@ -25,11 +25,6 @@ class Transaction:
     sql: Connection
     cipher: Cipher
     pepper: bytes  # keys the hashes of API keys; it is stored sealed, and outlives a change of secret
-    _last: list[Executable] = field(default_factory=list)
-
-    def at_commit(self, statement: Executable) -> None:
-        """Run a quick statement last, in line with other writers', so that its serial id follows the commits' order."""
-        self._last.append(statement)
 
 
 class Store:
@@ -42,21 +37,17 @@ class Store:
 
     @contextmanager
     def glancing(self) -> Iterator[Transaction]:
-        with self.database.glancing() as connection, self._transaction(connection, []) as tx:
+        with self.database.glancing() as connection, self._transaction(connection) as tx:
             yield tx
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with self.database.reading() as connection, self._transaction(connection, []) as tx:
+        with self.database.reading() as connection, self._transaction(connection) as tx:
             yield tx
 
     @contextmanager
     def writing(self, *, alone: bool = False, seconds: float | None = None) -> Iterator[Transaction]:
-        last: list[Executable] = []
-        with (
-            self.database.writing(alone=alone, seconds=seconds, at_commit=last) as connection,
-            self._transaction(connection, last) as tx,
-        ):
+        with self.database.writing(alone=alone, seconds=seconds) as connection, self._transaction(connection) as tx:
             check_secret(tx)
             yield tx
 
@@ -73,8 +64,8 @@ class Store:
         self.database.close()
 
     @contextmanager
-    def _transaction(self, connection: Connection, last: list[Executable]) -> Iterator[Transaction]:
-        tx = Transaction(connection, self._cipher, self.pepper, last)
+    def _transaction(self, connection: Connection) -> Iterator[Transaction]:
+        tx = Transaction(connection, self._cipher, self.pepper)
         try:
             yield tx
         except UnreadableError as error:

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from thenar.api import answers, forms
-from thenar.api.access import Operator
+from thenar.api.access import Monitor, Operator
 from thenar.api.description import errors
 from thenar.api.paging import one_more, page
 from thenar.api.reading import Reads
@@ -28,8 +28,8 @@ async def list_audit(
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(_caller: Operator, _form: Annotated[forms.Form, Depends(Reads(forms.Form))]) -> PlainTextResponse:
-    """Prometheus metrics, summed over this replica's workers."""
+def metrics(_caller: Monitor, _form: Annotated[forms.Form, Depends(Reads(forms.Form))]) -> PlainTextResponse:
+    """Prometheus metrics, summed over this replica's workers. They are given even while the database is away."""
     return PlainTextResponse(metrics_text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
