@@ -50,7 +50,9 @@ class Settings(BaseSettings):
     def _as_browsers_send_them(cls, given: str | list[str]) -> list[str]:
         listed = given.replace(",", " ").split() if isinstance(given, str) else given
         origins = [origin.lower().removesuffix("/") for origin in listed]
-        if not all(origin == "*" or re.fullmatch(r"[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+", origin) for origin in origins):
+        if not all(
+            origin == "*" or re.fullmatch(r"[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+", origin) for origin in origins
+        ):
             raise ValueError("list origins such as https://desk.example.com, with no path, between commas")
         return [re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", origin) for origin in origins]
 

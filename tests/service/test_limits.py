@@ -1,3 +1,4 @@
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for
 from thenar.api import limits
-from thenar.testing import wait_until
+from thenar.testing import stalled_upload, wait_until
 
 FORM = "multipart/form-data; boundary=x"
 OPENING = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'
@@ -54,11 +55,21 @@ def test_too_many_waiting_requests_are_turned_away_until_they_leave(admin):
     wait_until(lambda: admin.identify(drawn(1)).is_success)
 
 
-def test_the_bodies_in_memory_are_limited_together(admin, monkeypatch):
-    monkeypatch.setattr(limits, "HELD_UPLOADS", 0.5)
-    assert refusal(admin.identify(drawn(1) + bytes(600_000))) == (503, "busy")
-    for _ in range(3):
-        assert admin.identify(drawn(1) + bytes(400_000)).status_code == 200
+def test_the_bodies_in_memory_are_limited_together_and_leave_room_for_other_keys(admin):
+    large = drawn(1) + bytes(400_000)
+    with ExitStack() as stack:
+
+        def is_full():
+            stack.close()  # a picture that overtook the last three has had one of them turned away
+            for _ in range(3):
+                stack.enter_context(stalled_upload(admin.client.base_url.port, admin.key, "/identify", sent=950_000))
+            time.sleep(0.3)
+            return admin.identify(large).is_error
+
+        wait_until(is_full)
+        assert refusal(admin.identify(large)) == (503, "busy")
+        assert admin.with_key("match").identify(drawn(1)).status_code == 200
+    wait_until(lambda: admin.identify(large).is_success)
 
 
 def test_an_upload_that_stalls_is_given_up(admin, monkeypatch):
