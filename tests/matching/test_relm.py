@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -55,18 +53,6 @@ def test_only_the_lower_triangle_is_read():
     product = relm.gram(np.random.default_rng(0).random((9, 150), np.float32))
     inverse = relm.Inverse.of_gram(np.tril(product), 1.0)
     assert inverse.times(np.eye(150, dtype=np.float32)) == pytest.approx(np.linalg.inv(product + np.eye(150)))
-
-
-def test_single_precision_moves_no_output_noticeably():
-    random = np.random.default_rng(0)
-    hidden, users = random.normal(0.5, 0.03, (3000, 300)).astype(np.float32), np.arange(3000) // 3
-    exact = relm.fit(hidden, users, 0.5)
-    inverse = relm.Inverse.of_gram(relm.gram(hidden[:2100]), 0.5, np.float32)
-    for rows in np.split(hidden[2100:], 300):
-        inverse = inverse.with_rows(rows)
-    error = replace(exact, inverse=inverse).outputs(hidden[:9]) - exact.outputs(hidden[:9])
-    assert np.abs(error).max() < 1e-3
-    assert np.ptp(error, axis=1).max() < 1e-5  # and all that a search sees is the users' differences
 
 
 def test_rows_on_the_grid_leave_no_trace_when_taken_away():

@@ -9,13 +9,14 @@ import pytest
 from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
+from thenar.features.methods import HIDDEN_NODES
 from thenar.service import erasure
 from thenar.service.upkeep import Upkeep
 from thenar.store import galleries, tables, weights
 from thenar.store.cipher import SALT_BYTES
 from thenar.testing import wait_until
 
-BIOMETRIC = tables.samples, tables.templates, tables.weights
+BIOMETRIC = tables.samples, tables.templates, tables.sketches, tables.weights
 
 
 def traces(sealed_rows, folder):
@@ -42,7 +43,7 @@ def test_sqlite_keeps_no_copy_in_free_pages_or_its_log(tmp_path, early_matrix, w
         else:
             admin.request("DELETE", "/galleries/door").raise_for_status()
         erased = set(before) - set(rows(settings, *BIOMETRIC))
-        assert len(erased) == (25 if way == "gallery" else 7)
+        assert len(erased) == (29 if way == "gallery" else 8)
         assert traces(erased, tmp_path) == 0
 
 
@@ -81,8 +82,9 @@ def test_the_stored_weights_are_as_if_the_user_had_never_enrolled(settings, earl
 def test_every_process_forgets_even_if_it_is_idle(settings, way):
     def remembered(service):
         index = service.service.cache.index(service.gallery)
-        alice = index.roster.members[index.roster.columns["alice"]]
-        return [weakref.ref(each) for each in (alice.lines, alice.steps, index.inverse, index.roster.total)]
+        lines = index.candidates(np.zeros((1, HIDDEN_NODES), np.float32), 2)["alice"]
+        relm, sketches = index.ranking.weights, index.ranking.index.entries.vectors
+        return [weakref.ref(each) for each in (lines, sketches, relm.inverse, relm.total)]
 
     def forgotten(references):
         gc.collect()
@@ -100,7 +102,7 @@ def test_every_process_forgets_even_if_it_is_idle(settings, way):
         assert forgotten(here)
         wait_until(lambda: forgotten(there))
         if way == "user":
-            wait_until(lambda: [len(index.inverse.corrections) for index in idle.service.cache.held()] == [1])
+            wait_until(lambda: [len(i.ranking.weights.inverse.corrections) for i in idle.service.cache.held()] == [1])
 
 
 def test_only_the_audit_trail_remembers_a_deleted_user(settings):

@@ -184,6 +184,7 @@ def test_a_database_put_back_from_a_backup_is_believed(settings):
         service.enroll("alice", shots(1, 0))
         assert service.who(1) == "alice"
         with service.service.store.writing() as tx:
+            tx.sql.execute(tables.sketches.delete())
             tx.sql.execute(tables.users.delete())
             galleries.save(tx, replace(service.gallery, revision=0))
         service.service.cache.tidy(idle_seconds=300)

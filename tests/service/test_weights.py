@@ -11,16 +11,12 @@ from hypothesis import strategies as st
 
 from tests.matching.test_relm import equation_13
 from tests.service.calls import direct, rows, settings_for, shots
-from thenar.engine.enrolment import MAX_SAMPLES
 from thenar.features.extraction import Extractor
 from thenar.features.methods import HIDDEN_NODES, REGULARISATION
 from thenar.imaging.acquisition import acquire
 from thenar.matching.relm import on_grid
 from thenar.service import cache
-from thenar.service.roster import EXACT_USERS, Member, Roster
-from thenar.service.screen import BLOCK
 from thenar.store import tables, weights
-from thenar.store.templates import UserTemplates
 
 STEPS = st.tuples(st.sampled_from(["add", "add", "replace", "delete"]), st.integers(0, 3), st.booleans())
 
@@ -58,9 +54,11 @@ def test_after_any_changes_the_outputs_are_those_of_equation_13(monkeypatch, ste
                 for service in (one, two, restarted):
                     service.service.cache.tidy(idle_seconds=300)
                     index = service.service.cache.index(service.gallery)
-                    outputs = index.outputs(probes)[:, [index.roster.columns[user_id] for user_id in enrolled]]
                     assert len(index) == len(enrolled)
-                    assert outputs == pytest.approx(expected, abs=1e-4)
+                    for probe, outputs in zip(probes, expected, strict=True):
+                        found = {member.user_id: output for member, output in index.best(probe[None], 9)}
+                        assert found == pytest.approx(dict(zip(enrolled, outputs, strict=True)), abs=1e-6)
+                        assert list(index.candidates(probe[None], 1)) == [list(enrolled)[outputs.argmax()]]
 
 
 def test_the_stored_rows_are_the_extractors_to_16_bits():
@@ -68,35 +66,10 @@ def test_the_stored_rows_are_the_extractors_to_16_bits():
     assert on_grid(hidden) == pytest.approx(hidden, abs=2**-16)
 
 
-def test_a_large_rosters_best_outputs_are_exact_after_changes():
-    random = np.random.default_rng(0)
-
-    def newcomers(numbers):
-        rows = on_grid(random.normal(0.5, 0.03, (len(numbers), 1, HIDDEN_NODES)).astype(np.float32))
-        return [UserTemplates(str(number), own, np.empty(len(own))) for number, own in zip(numbers, rows, strict=True)]
-
-    roster = Roster().updated(changed=newcomers(range(EXACT_USERS)))
-    roster = roster.updated(changed=newcomers(range(20, 2 * BLOCK + 5)))
-    roster = roster.updated(gone=map(str, range(0, 700, 70)), changed=newcomers([3, 5000]))
-    queries = random.standard_normal((4, HIDDEN_NODES), np.float32)
-    exact = queries @ np.array([member.vector for member in roster.members]).T
-    products, best = roster.products(queries), np.argsort(-exact)[:, :3]
-    assert np.take_along_axis(products, best, 1) == pytest.approx(np.take_along_axis(exact, best, 1), abs=1e-3)
-    assert np.abs(products - exact).max() < 0.2 * exact.std(axis=1).min()
-    assert [roster.columns[member.user_id] for member in roster.members] == list(range(2 * BLOCK - 4))
-
-
-@pytest.mark.parametrize("samples", [1, 3, MAX_SAMPLES])
-def test_a_users_vector_is_held_exactly(samples):
-    hidden = on_grid(np.random.default_rng(0).random((samples, HIDDEN_NODES), np.float32))
-    member = Member.of(UserTemplates("alice", hidden, np.empty(samples)))
-    assert np.array_equal(member.vector, hidden.sum(axis=0, dtype=np.float64))
-
-
 def test_a_small_gallery_has_no_matrix_in_memory_or_on_disk(tmp_path):
     with direct(settings_for(tmp_path)) as service:
         service.enroll("alice", shots(1))
-        inverse = service.service.cache.index(service.gallery).inverse
+        inverse = service.service.cache.index(service.gallery).ranking.weights.inverse
     assert np.size(inverse.base) + inverse.corrections.size == 1 + 3 * HIDDEN_NODES
     assert rows(settings_for(tmp_path), tables.weights) == []
 

@@ -58,9 +58,6 @@ class _Without:
     def __contains__(self, user_id: object) -> bool:
         return user_id in self.users and user_id not in self.left_out
 
-    def shortlist(self, hidden: Floats, k: int) -> list[str]:
-        best = self.users.shortlist(hidden, k + len(self.left_out))
-        return [user_id for user_id in best if user_id not in self.left_out][:k]
-
-    def lines(self, user_id: str) -> Codes:
-        return self.users.lines(user_id)
+    def candidates(self, hidden: Floats, k: int) -> dict[str, Codes]:
+        best = self.users.candidates(hidden, k + len(self.left_out))
+        return dict([(user_id, lines) for user_id, lines in best.items() if user_id not in self.left_out][:k])

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike
 
 from thenar.arrays import Doubles, Floats
 
-FOLD_SHARE = 1 / 28  # corrections are folded into the square matrix once they add a seventh to a product's cost
+FOLD_SHARE = 1 / 14  # corrections are folded into the square matrix once they add a seventh to a product's cost
 GRID = np.float32(2**16)
 
 
 def on_grid(hidden: Floats) -> Floats:
-    """Round a sigmoid's outputs to 16 bits, which makes H'H exact for two million rows.
+    """Round a sigmoid's outputs to 16 bits, so that each product of two is a whole number of 2^-32.
 
     Rows can then be added and taken away for ever: no rounding builds up, and a row taken away leaves no trace.
     """
@@ -32,46 +32,22 @@ def gram(hidden: Floats) -> Doubles:
 
 
 @dataclass(frozen=True)
-class _Square:
-    """A symmetric matrix, which in single precision is read twice as fast.
-
-    A sigmoid's outputs lie near one half. That part of a product is kept in double precision, so little is lost.
-    """
-
-    matrix: NDArray[np.floating]
-    of_halves: Doubles  # a row of halves times the matrix
-
-    @classmethod
-    def of_root(cls, root: Doubles, precision: DTypeLike) -> Self:
-        """root' root."""
-        rounded = root.astype(precision, copy=False)
-        return cls(rounded.T @ rounded, root.sum(axis=1) / 2 @ root)
-
-    def less(self, root: Doubles) -> Self:
-        part = self.of_root(root, self.matrix.dtype)
-        return type(self)(self.matrix - part.matrix, self.of_halves - part.of_halves)
-
-    def times(self, rows: Doubles) -> Doubles:
-        return (rows - 0.5).astype(self.matrix.dtype) @ self.matrix + self.of_halves
-
-
-@dataclass(frozen=True)
 class Inverse:
     """(H'H + lambda I)^-1, held as `base` - C'C with a row of C for each sample that `base` does not cover.
 
     With few samples `base` is the number 1 / lambda, which stands for that multiple of I, and no square matrix exists.
     """
 
-    base: _Square | float
+    base: Doubles | float
     corrections: Doubles  # [samples, nodes]
 
     @classmethod
-    def of_gram(cls, product: Doubles, regularisation: float, precision: DTypeLike = np.float64) -> Self:
-        """Solve afresh from H'H, of which only the lower triangle is read. `precision` is that of the result alone."""
+    def of_gram(cls, product: Doubles, regularisation: float) -> Self:
+        """Solve afresh from H'H, of which only the lower triangle is read."""
         ridge = product.copy()
         ridge[np.diag_indices_from(ridge)] += regularisation
-        root = _inverse_root(ridge)
-        return cls(_Square.of_root(root, precision), np.empty((0, len(root))))
+        root = inverse_root(ridge)
+        return cls(root.T @ root, np.empty((0, len(root))))
 
     @classmethod
     def of_rows(cls, hidden: Floats, regularisation: float) -> Self:
@@ -86,37 +62,52 @@ class Inverse:
         if not len(hidden):
             return self
         solved = self.times(hidden)
-        added = _inverse_root(np.eye(len(hidden)) + solved @ hidden.T) @ solved
+        added = inverse_root(np.eye(len(hidden)) + solved @ hidden.T) @ solved
         return type(self)(self.base, np.vstack([self.corrections, added]))._folded_if_due()
 
     def times(self, hidden: Floats) -> Doubles:
         """[m, nodes] -> [m, nodes]."""
         rows = hidden.astype(np.float64)
-        whole = self.base.times(rows) if isinstance(self.base, _Square) else rows * self.base
-        return whole - (rows @ self.corrections.T) @ self.corrections
+        return np.dot(rows, self.base) - (rows @ self.corrections.T) @ self.corrections
 
     def _folded_if_due(self) -> Self:
         samples, nodes = self.corrections.shape
-        base = self.base
-        if samples <= nodes * (FOLD_SHARE if isinstance(base, _Square) else 1 / 2):
+        is_square = isinstance(self.base, np.ndarray)
+        if samples <= nodes * (FOLD_SHARE if is_square else 1 / 2):
             return self
-        if not isinstance(base, _Square):
-            base = _Square(base * np.eye(nodes), np.full(nodes, base / 2))
-        return type(self)(base.less(self.corrections), np.empty((0, nodes)))
+        base = self.base if is_square else self.base * np.eye(nodes)
+        return type(self)(base - self.corrections.T @ self.corrections, np.empty((0, nodes)))
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The factors of beta that all users share. With a user's own sum of rows they give that user's column."""
+
+    inverse: Inverse
+    total: Doubles  # the sum of all rows, [nodes]
+
+    @classmethod
+    def of_rows(cls, hidden: Floats, regularisation: float) -> Self:
+        return cls(Inverse.of_rows(hidden, regularisation), hidden.sum(axis=0, dtype=np.float64))
+
+    def with_rows(self, hidden: Floats) -> Self:
+        return type(self)(self.inverse.with_rows(hidden), self.total + hidden.sum(axis=0, dtype=np.float64))
+
+    def outputs(self, solved: Doubles, sums: Floats | Doubles) -> Floats:
+        """h beta [m, users], from each h times the inverse [m, nodes] and each user's sum of rows [users, nodes]."""
+        return (2 * solved @ sums.T - (solved @ self.total)[:, None]).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Relm:
-    """Equation 13's weights in factored form."""
+    """Equation 13's weights in factored form, for a fixed set of users."""
 
-    inverse: Inverse
+    weights: Weights
     sums: Doubles  # the sum of each user's rows, [users, nodes]
-    total: Doubles  # the sum of all rows, [nodes]
 
     def outputs(self, hidden: Floats) -> Floats:
         """h beta for each row h: [m, nodes] -> [m, users]."""
-        solved = self.inverse.times(hidden)
-        return (2 * solved @ self.sums.T - (solved @ self.total)[:, None]).astype(np.float32)
+        return self.weights.outputs(self.weights.inverse.times(hidden), self.sums)
 
 
 def fit(hidden: Floats, users: ArrayLike, regularisation: float) -> Relm:
@@ -125,10 +116,10 @@ def fit(hidden: Floats, users: ArrayLike, regularisation: float) -> Relm:
     sums = np.zeros((columns.max(initial=-1) + 1, hidden.shape[1]))
     for column, row in zip(columns, hidden, strict=True):
         sums[column] += row
-    return Relm(Inverse.of_rows(hidden, regularisation), sums, sums.sum(axis=0))
+    return Relm(Weights.of_rows(hidden, regularisation), sums)
 
 
-def _inverse_root(matrix: Doubles) -> Doubles:
+def inverse_root(matrix: Doubles) -> Doubles:
     """R, such that R'R is the inverse of this positive definite matrix."""
     return _invert_triangle(np.asarray(np.linalg.cholesky(matrix), np.float64))
 

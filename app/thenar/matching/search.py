@@ -22,11 +22,11 @@ class Users(Protocol):
 
     def __contains__(self, user_id: object) -> bool: ...
 
-    def shortlist(self, hidden: Floats, k: int) -> list[str]:
-        """The k users whom RELM ranks best for any of these hidden vectors [m, HIDDEN_NODES], best first."""
+    def candidates(self, hidden: Floats, k: int) -> dict[str, Codes]:
+        """The k users whom RELM ranks best for any of these hidden vectors [m, HIDDEN_NODES], best first.
 
-    def lines(self, user_id: str) -> Codes:
-        """The user's line codes [samples, bands]."""
+        Each comes with their line codes [samples, bands].
+        """
 
 
 class Candidate(NamedTuple):
@@ -44,7 +44,7 @@ def compared(probe: Probe, users: Users, threshold: float, top_k: int = 1) -> li
     comparer = Comparer(probe.lines)
     scores: dict[str, float] = {}
     for shortlist in _shortlists(probe, users, top_k):
-        waiting = {user_id: users.lines(user_id) for user_id in shortlist if user_id not in scores}
+        waiting = {user_id: lines for user_id, lines in shortlist.items() if user_id not in scores}
         for user_id in _most_promising(comparer, waiting, top_k):
             scores[user_id] = comparer.score(waiting[user_id])
         if sum(score >= threshold for score in scores.values()) >= top_k:
@@ -52,12 +52,12 @@ def compared(probe: Probe, users: Users, threshold: float, top_k: int = 1) -> li
     return sorted((Candidate(*item) for item in scores.items()), key=lambda found: -found.score)
 
 
-def _shortlists(probe: Probe, users: Users, top_k: int) -> Iterator[list[str]]:
+def _shortlists(probe: Probe, users: Users, top_k: int) -> Iterator[dict[str, Codes]]:
     if not len(users):
         return
     hidden, size = probe.hidden[None], max(_SECOND_SHORTLIST, top_k)
-    yield users.shortlist(hidden, _FIRST_SHORTLIST)
-    yield users.shortlist(np.vstack([hidden, probe.reframed()]) if len(users) > size else hidden, size)
+    yield users.candidates(hidden, _FIRST_SHORTLIST)
+    yield users.candidates(np.vstack([hidden, probe.reframed()]) if len(users) > size else hidden, size)
 
 
 def _most_promising(comparer: Comparer, users: dict[str, Codes], top_k: int) -> list[str]:

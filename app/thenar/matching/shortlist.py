@@ -1,47 +1,87 @@
-"""The users whom RELM ranks first."""
+"""The users whom RELM ranks first.
+
+A user's output is a product of the solved probe with the sum of the user's rows of H, so a vector index can find the
+best users without working out everyone's. It is given a sum for each palm, since a user's other hand only adds noise.
+Those whom it finds are put in the order of RELM's exact outputs.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Self
 
 import numpy as np
 
 from thenar.arrays import Floats
-from thenar.features.methods import HIDDEN_NODES
-from thenar.matching import relm
+from thenar.matching.relm import Weights
+from thenar.matching.vector_index import Entries, Keys, VectorIndex, build_index
+
+NO_KEYS = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """RELM over one state of a gallery, whose users it knows by their keys alone."""
+
+    weights: Weights
+    index: VectorIndex
+    basis: Floats | None = None  # orthonormal rows, if the index holds the sums' coordinates in them
+
+    def best(self, hidden: Floats, k: int, sums_of: Callable[[list[int]], Mapping[int, Floats]]) -> dict[int, float]:
+        """The best k users for any of these hidden vectors [m, nodes], best first, each with their highest output.
+
+        `sums_of` gives the candidates' sums of rows, and may leave out those who have gone.
+        """
+        solved = self.weights.inverse.times(hidden)
+        queries = solved.astype(np.float32)
+        sums = sums_of(self.index.best(queries if self.basis is None else queries @ self.basis.T, k))
+        if not sums:
+            return {}
+        outputs = self.weights.outputs(solved, np.stack(list(sums.values()))).max(axis=0)
+        return dict(sorted(zip(sums, outputs.tolist(), strict=True), key=lambda item: -item[1]))
+
+    def changed(self, weights: Weights, gone: Keys, added: Entries) -> Self:
+        return replace(self, weights=weights, index=self.index.changed(gone, added))
 
 
 class Shortlist:
-    """RELM over users who come and go."""
+    """A ranking of users who come and go, and whose rows are all kept in memory."""
 
     def __init__(self, regularisation: float) -> None:
         self._regularisation = regularisation
-        self._rows: dict[str, Floats] = {}
-        self._model: relm.Relm | None = None  # solved when it is first asked after a removal
+        self._unused_keys = count()
+        self._keys: dict[str, int] = {}
+        self._user_ids: dict[int, str] = {}
+        self._rows: dict[int, dict[Hashable, Floats]] = {}  # by key and palm
+        self._ranking: Ranking | None = None  # made when it is first asked after a removal
 
-    def add(self, user_id: str, hidden: Floats) -> None:
-        """Give a user, new or not, these rows of H [samples, nodes]."""
-        is_new = user_id not in self._rows
-        self._rows[user_id] = hidden if is_new else np.vstack([self._rows[user_id], hidden])
-        if model := self._model:
-            added = hidden.sum(axis=0, dtype=np.float64)
-            sums = np.vstack([model.sums, np.zeros((int(is_new), HIDDEN_NODES))])
-            sums[list(self._rows).index(user_id)] += added
-            self._model = relm.Relm(model.inverse.with_rows(hidden), sums, model.total + added)
+    def add(self, user_id: str, hidden: Floats, palm: Hashable = None) -> None:
+        """Give a palm of a user, new or not, these rows of H [samples, nodes]."""
+        key = self._keys.setdefault(user_id, next(self._unused_keys))
+        self._user_ids[key] = user_id
+        palms = self._rows.setdefault(key, {})
+        palms[palm] = np.vstack([palms[palm], hidden]) if palm in palms else hidden
+        if ranking := self._ranking:
+            self._ranking = ranking.changed(ranking.weights.with_rows(hidden), NO_KEYS, self._entries([key]))
 
     def remove(self, user_id: str) -> None:
-        del self._rows[user_id]
-        self._model = None
+        key = self._keys.pop(user_id)
+        del self._user_ids[key], self._rows[key]
+        self._ranking = None
 
     def best(self, hidden: Floats, k: int) -> list[str]:
         """The best k users for any of these hidden vectors [m, nodes], best first."""
         if not self._rows:
             return []
-        if self._model is None:
-            owners = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows.values()])
-            self._model = relm.fit(np.vstack(list(self._rows.values())), owners, self._regularisation)
-        user_ids = list(self._rows)
-        return [user_ids[column] for column in best_columns(self._model.outputs(hidden), k)]
+        if self._ranking is None or self._ranking.index.needs_training:
+            rows = np.vstack([rows for palms in self._rows.values() for rows in palms.values()])
+            index = build_index(np.array(list(self._rows)), self._entries)
+            self._ranking = Ranking(Weights.of_rows(rows, self._regularisation), index)
+        return [self._user_ids[key] for key in self._ranking.best(hidden, k, self._sums)]
 
+    def _entries(self, keys: Sequence[int]) -> Entries:
+        palms = [(key, rows.sum(axis=0)) for key in keys for rows in self._rows[key].values()]
+        return Entries(np.array([key for key, _ in palms]), np.stack([vector for _, vector in palms]))
 
-def best_columns(outputs: Floats, k: int) -> list[int]:
-    """Of outputs [m, users], the users who stand highest above the mean of any one row."""
-    standing = (outputs - outputs.mean(axis=1, keepdims=True)).max(axis=0)
-    chosen = np.argpartition(-standing, k)[:k] if len(standing) > k else np.arange(len(standing))
-    return chosen[np.argsort(-standing[chosen])].tolist()
+    def _sums(self, keys: list[int]) -> dict[int, Floats]:
+        return {key: np.vstack(list(self._rows[key].values())).sum(axis=0) for key in keys}

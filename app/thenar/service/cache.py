@@ -1,20 +1,30 @@
-"""The galleries that this process holds in memory. The database is the truth, and revisions say who is behind."""
+"""The galleries that this process holds in memory. The database is the truth, and revisions say who is behind.
 
+A search waits only while its own gallery takes in changes that are already committed. Solving and training are done
+on a copy, which then takes the place of what is held.
+"""
+
+import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from thenar.errors import ThenarError
 from thenar.memory import give_back_freed_memory
 from thenar.monitoring import stage
 from thenar.service.index import Index
-from thenar.store import galleries, weights
+from thenar.store import galleries
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store
 
-# A gallery of this many users is loaded at the start and stays: its matrix weighs less than its users, and loading it
-# again would keep someone waiting. Smaller ones leave when idle.
+# A gallery of this many users is loaded at the start and stays, since loading it again would keep someone waiting.
+# Smaller ones leave when idle.
 RESIDENT_USERS = 1000
+WAIT_SECONDS = 8.0  # for another thread that is loading or solving the same gallery
+
+_PASSING_FAULTS = ("starting", "database_unavailable")
 
 
 @dataclass
@@ -41,7 +51,7 @@ class Cache:
         index = slot.index
         if index is not None and index.gallery.revision >= gallery.revision:
             return index
-        return self._catch_up(slot, gallery)
+        return self._catch_up(slot, gallery, far_enough=gallery.revision)
 
     def refresh(self, gallery: Gallery) -> None:
         """If the gallery is held, bring it up to date and solve its weights afresh where due. Searches go on."""
@@ -49,12 +59,16 @@ class Cache:
         if slot is None or slot.index is None:
             return
         try:
-            with slot.solving:
-                if self._catch_up(slot, gallery).needs_solving:
-                    self._solve(slot, gallery)
+            with _holding(slot.solving, gallery):
+                index = self._catch_up(slot, gallery)
+                if index.needs_solving:
+                    with stage("solve"):
+                        self._swap(slot, index.solved())
+                    del index
                     give_back_freed_memory()
-        except ThenarError:  # it is gone or cannot be read, and what is held may be of people who have been deleted
-            self._drop([_key(gallery)])
+        except ThenarError as error:
+            if error.code not in _PASSING_FAULTS:  # it is gone or cannot be read, and may hold people who were erased
+                self._drop([_key(gallery)])
 
     def tidy(self, idle_seconds: float) -> None:
         """Let go of the galleries that are idle, deleted or rebuilt, and refresh the others."""
@@ -69,28 +83,50 @@ class Cache:
             elif now.revision > known.revision or needs_solving:
                 self.refresh(now)
 
+    def train(self) -> None:
+        """Build anew each index that has outgrown its kind or owes something to an erased user, which is slow."""
+        for gallery in [index.gallery for index in self.held() if index.ranking.index.needs_training]:
+            with stage("load"):
+                trained = Index.load(self._store, gallery)
+            if slot := self._slots.get(_key(gallery)):
+                with _holding(slot.solving, gallery):
+                    self._swap(slot, trained.solved() if trained.needs_solving else trained)
+            del trained
+            give_back_freed_memory()
+
     def held(self) -> list[Index]:
         return [slot.index for slot in self._slots.copy().values() if slot.index is not None]
 
-    def _catch_up(self, slot: _Slot, gallery: Gallery) -> Index:
-        with slot.updating, self._store.reading() as tx, stage("catch_up" if slot.index is not None else "load"):
-            gallery = galleries.reread(tx, gallery)
-            slot.index = Index.load(tx, gallery) if slot.index is None else slot.index.caught_up(tx, gallery)
+    def _catch_up(self, slot: _Slot, gallery: Gallery, far_enough: float = math.inf) -> Index:
+        with _holding(slot.updating, gallery):
+            if slot.index is None:
+                with stage("load"):
+                    slot.index = Index.load(self._store, gallery)
+            elif slot.index.gallery.revision < far_enough:  # or the thread before this one has done it
+                with stage("catch_up"):
+                    slot.index = slot.index.caught_up()
             return slot.index
 
-    def _solve(self, slot: _Slot, gallery: Gallery) -> None:
-        with self._store.reading() as tx, stage("solve"):
-            solved_for = galleries.reread(tx, gallery)
-            inverse = weights.solve(tx, solved_for)
-        with slot.updating, self._store.reading() as tx:
-            assert slot.index is not None
-            slot.index = slot.index.caught_up(tx, galleries.reread(tx, gallery)).resolved(tx, inverse, solved_for)
+    def _swap(self, slot: _Slot, index: Index) -> None:
+        index = index.caught_up()  # most of the way, while searches need not wait
+        with _holding(slot.updating, index.gallery):
+            slot.index = index.caught_up()
 
     def _drop(self, keys: list[tuple[str, str]]) -> None:
         for key in keys:
             self._slots.pop(key, None)
         if keys:
             give_back_freed_memory()
+
+
+@contextmanager
+def _holding(lock: threading.Lock, gallery: Gallery) -> Iterator[None]:
+    if not lock.acquire(timeout=WAIT_SECONDS):
+        raise ThenarError("starting", f"Gallery {gallery.name!r} is being loaded. Try again shortly.")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _key(gallery: Gallery) -> tuple[str, str]:

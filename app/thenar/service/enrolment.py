@@ -12,7 +12,7 @@ from thenar.monitoring import stage
 from thenar.service import erasure
 from thenar.service.pictures import Uploads, showings
 from thenar.service.service import Service, gallery_for
-from thenar.store import attempts, audit, galleries, samples, templates, users, weights
+from thenar.store import attempts, audit, galleries, samples, sketches, templates, users, weights
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
 from thenar.store.store import Transaction
@@ -130,4 +130,5 @@ def _store(tx: Transaction, gallery: Gallery, user_id: str, new: list[Sample], m
     gallery = galleries.advance(tx, gallery)
     users.count_samples(tx, gallery, user_id, len(new))
     add_samples(tx, gallery, user_id, new)
+    sketches.renew(tx, gallery, [user_id])
     weights.write_if_due(tx, gallery)

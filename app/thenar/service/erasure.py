@@ -1,11 +1,8 @@
 """Deleting users and galleries, so that nothing of their palms stays behind."""
 
-from contextlib import suppress
-
 from thenar.monitoring import stage
 from thenar.service.service import Service, gallery_for
-from thenar.store import audit, galleries, templates, users, weights
-from thenar.store.cipher import UnreadableError
+from thenar.store import audit, galleries, sketches, templates, users, weights
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
 from thenar.store.store import Transaction
@@ -29,18 +26,11 @@ def delete_gallery(service: Service, caller: Key, *, name: str) -> None:
 
 
 def erase_user(tx: Transaction, gallery: Gallery, user_id: str, *, readable: bool = True) -> Gallery:
-    """Take a user out of a locked gallery and out of its weights.
-
-    Where their rows cannot be read, being damaged or of another version, the whole matrix goes. The other users' rows
-    still determine it.
-    """
+    """Take a user out of a locked gallery and out of its weights."""
     gallery = galleries.advance(tx, gallery)
-    if readable:
-        with suppress(UnreadableError):
-            gallery = weights.write(tx, gallery, without=templates.of_user(tx, gallery, user_id).hidden)
-    if gallery.solved_revision < gallery.revision:
-        gallery = weights.discard(tx, gallery)
+    gallery = weights.subtract(tx, gallery, templates.sample_ids(tx, gallery, [user_id]), readable=readable)
     users.remove(tx, gallery, user_id)
+    sketches.renew(tx, gallery, [user_id])
     return gallery
 
 

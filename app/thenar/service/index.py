@@ -1,69 +1,146 @@
-"""One gallery in memory at one revision, ready to be searched."""
+"""One gallery in memory at one revision, ready to be searched. Line codes are read for its candidates only."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from cachetools import LRUCache
 
 from thenar.arrays import Codes, Floats
-from thenar.matching.relm import Inverse
-from thenar.matching.shortlist import best_columns
-from thenar.service.roster import Roster
-from thenar.store import templates, users, weights
+from thenar.matching.shortlist import Ranking
+from thenar.matching.vector_index import BATCH, Entries, build_index
+from thenar.store import galleries, sketches, templates, weights
 from thenar.store.galleries import Gallery
-from thenar.store.store import Transaction
+from thenar.store.store import Store, Transaction
+
+RECENT_BYTES = 32 * 2**20  # of each gallery's candidates, kept from one search to the next
+
+
+class Member(NamedTuple):
+    user_id: str
+    vector: Floats  # the sum of their rows of H
+    lines: Codes
+
+
+class RecentMembers:
+    """The users whom searches have read last, by their keys."""
+
+    def __init__(self, members: Iterable[tuple[int, Member]] = ()) -> None:
+        self._lock = threading.Lock()  # held for no more than a look-up in memory
+        self._members = LRUCache[int, Member](RECENT_BYTES, lambda member: member.vector.nbytes + member.lines.nbytes)
+        self._members.update(members)
+
+    def among(self, keys: Iterable[int]) -> dict[int, Member]:
+        with self._lock:
+            return {key: self._members[key] for key in keys if key in self._members}
+
+    def keep(self, members: dict[int, Member]) -> None:
+        with self._lock:
+            self._members.update(members)
+
+    def without(self, keys: set[int]) -> Self:
+        """A copy, so that a search which is still at an earlier revision cannot put these users back."""
+        with self._lock:
+            return type(self)((key, member) for key, member in list(self._members.items()) if key not in keys)
 
 
 @dataclass(frozen=True)
 class Index:
+    store: Store
     gallery: Gallery
-    roster: Roster
-    inverse: Inverse
-    solved_revision: int  # the gallery's, when `inverse` was last solved afresh
+    users: int
+    ranking: Ranking
+    solved_revision: int  # the gallery's, when the weights were last solved afresh
+    recent: RecentMembers = field(default_factory=RecentMembers)
 
     @classmethod
-    def load(cls, tx: Transaction, gallery: Gallery) -> Self:
-        roster = Roster().updated(changed=templates.of_everyone(tx, gallery))
-        return cls(gallery, roster, weights.solve(tx, gallery), gallery.solved_revision)
+    def load(cls, store: Store, gallery: Gallery) -> Self:
+        """Read the gallery in many short transactions, since a long one would hold up the scrub after an erasure."""
+        with store.reading() as tx:
+            gallery = galleries.reread(tx, gallery)
+            keys, solve = sketches.keys(tx, gallery), weights.read(tx, gallery)
 
-    def caught_up(self, tx: Transaction, gallery: Gallery) -> Self:
-        """Take in later changes. A deleted user is gone at once, but stays in the inverse until `resolved`."""
-        since = self.gallery.revision
-        if gallery.revision <= since:
-            return self
-        gone = self.roster.columns.keys() - users.ids(tx, gallery) if gallery.solved_revision > since else ()
-        roster = self.roster.updated(gone=gone, changed=templates.of_users_changed(tx, gallery, since=since))
-        return replace(self, gallery=gallery, roster=roster, inverse=_with_rows(self.inverse, tx, gallery, since))
+        def entries_of(wanted: Sequence[int]) -> Entries:
+            with store.reading() as tx:
+                return sketches.with_keys(tx, galleries.reread(tx, gallery), wanted)
+
+        ranking = Ranking(solve(), build_index(keys, entries_of), sketches.basis(gallery))
+        users = len(np.unique(ranking.index.keys))
+        return cls(store, gallery, users, ranking, gallery.solved_revision).caught_up()
+
+    def caught_up(self) -> Self:
+        """Take in later changes. No search finds an erased user from now on, and `solved` removes their last trace."""
+        with self.store.reading() as tx:
+            index = self._as_of(tx)
+        return self.load(self.store, self.gallery) if index is None else index
 
     @property
     def needs_solving(self) -> bool:
         return self.solved_revision < self.gallery.solved_revision
 
-    def resolved(self, tx: Transaction, inverse: Inverse, solved_for: Gallery) -> Self:
-        """Take an inverse that was solved afresh for the gallery as it stood a moment ago."""
-        inverse = _with_rows(inverse, tx, self.gallery, solved_for.revision)
-        return replace(self, inverse=inverse, solved_revision=solved_for.solved_revision)
+    def solved(self) -> Self:
+        """The index with weights solved afresh, and with nothing left of those who were erased."""
+        with self.store.reading() as tx:
+            index, solve = self._as_of(tx), weights.read(tx, galleries.reread(tx, self.gallery))
+        if index is None:
+            return self.load(self.store, self.gallery)
+        ranking = replace(index.ranking, weights=solve(), index=index.ranking.index.purged())
+        return replace(index, ranking=ranking, solved_revision=index.gallery.solved_revision)
 
     def __len__(self) -> int:
-        return len(self.roster.members)
+        return self.users
 
     def __contains__(self, user_id: object) -> bool:
-        return user_id in self.roster.columns
+        with self.store.reading() as tx:
+            return sketches.has_user(tx, self.gallery, str(user_id))
 
-    def outputs(self, hidden: Floats) -> Floats:
-        """RELM's outputs, as `Relm.outputs` gives them."""
-        solved = self.inverse.times(hidden)
-        common = solved @ self.roster.total
-        return 2 * self.roster.products(solved.astype(np.float32)) - common.astype(np.float32)[:, None]
+    def candidates(self, hidden: Floats, k: int) -> dict[str, Codes]:
+        return {member.user_id: member.lines for member, _ in self.best(hidden, k)}
 
-    def shortlist(self, hidden: Floats, k: int) -> list[str]:
-        return [self.roster.members[column].user_id for column in best_columns(self.outputs(hidden), k)]
+    def best(self, hidden: Floats, k: int) -> list[tuple[Member, float]]:
+        """The best k users for any of these hidden vectors, best first, each with RELM's highest output."""
+        members: dict[int, Member] = {}
 
-    def lines(self, user_id: str) -> Codes:
-        return self.roster.members[self.roster.columns[user_id]].lines
+        def sums_of(keys: list[int]) -> dict[int, Floats]:
+            members.update(self._members(keys))
+            return {key: member.vector for key, member in members.items()}
 
+        outputs = self.ranking.best(hidden, k, sums_of) if self.users else {}
+        if len(outputs) < min(k, self.users):  # one has just been erased, or renamed and so given another key
+            later = self.caught_up()
+            if later is not self:
+                return later.best(hidden, k)
+        return [(members[key], output) for key, output in outputs.items()]
 
-def _with_rows(inverse: Inverse, tx: Transaction, gallery: Gallery, since: int) -> Inverse:
-    for rows in templates.hidden_rows(tx, gallery, since=since):
-        inverse = inverse.with_rows(rows)
-    return inverse
+    def _members(self, keys: list[int]) -> dict[int, Member]:
+        members = self.recent.among(keys)
+        if unread := [key for key in keys if key not in members]:
+            with self.store.reading() as tx:
+                found = templates.with_keys(tx, self.gallery, unread)
+            read = {key: Member(own.user_id, own.hidden.sum(axis=0), own.lines) for key, own in found.items()}
+            self.recent.keep(read)
+            members |= read
+        return members
+
+    def _as_of(self, tx: Transaction) -> Self | None:
+        """The index at the transaction's revision, unless so much has changed that loading it anew is quicker."""
+        since, gallery = self.gallery.revision, galleries.reread(tx, self.gallery)
+        if gallery.revision <= since:
+            return self
+        changes = sketches.changes(tx, gallery, since=since, most=self.users + BATCH)
+        if changes is None:
+            return None
+        relm = self.ranking.weights
+        for rows in templates.hidden_rows(tx, gallery, since=since):
+            relm = relm.with_rows(rows)
+        held, touched = self.ranking.index.keys, np.union1d(changes.gone, changes.added.keys)
+        former = set(held[np.isin(held, touched)].tolist())
+        return replace(
+            self,
+            gallery=gallery,
+            users=self.users - len(former) + len(touched) - len(changes.gone),
+            ranking=self.ranking.changed(relm, *changes),
+            recent=self.recent.without(former) if former else self.recent,
+        )

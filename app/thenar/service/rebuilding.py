@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from thenar.features.extraction import Extractor, Template
 from thenar.service.service import Service
-from thenar.store import audit, galleries, samples, templates, weights
+from thenar.store import audit, galleries, samples, sketches, templates, users, weights
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
@@ -44,7 +44,9 @@ def switch(service: Service, gallery: Gallery) -> None:
         for sample_id in templates.lacking(tx, gallery):  # enrolled meanwhile, by replicas of the old version
             _store(tx, gallery, _extract(tx, gallery, extractor, [sample_id]))
         templates.remove_other_versions(tx, gallery)
-        weights.write(tx, weights.discard(tx, galleries.advance(tx, gallery)))
+        gallery = weights.write(tx, weights.discard(tx, galleries.advance(tx, gallery)))
+        sketches.discard(tx, gallery)
+        sketches.renew(tx, gallery, users.ids(tx, gallery))
         audit.record(tx, None, "gallery.rebuild", gallery=gallery.name, version=gallery.version)
 
 

@@ -19,7 +19,7 @@ from thenar.errors import ThenarError
 from thenar.imaging.palm import Palm
 from thenar.service.enrolment import add_samples
 from thenar.service.service import Service
-from thenar.store import audit, galleries, samples, users, weights
+from thenar.store import audit, galleries, samples, sketches, users, weights
 from thenar.store.cipher import Cipher, UnreadableError
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store, Transaction
@@ -124,5 +124,6 @@ def _restore(service: Service, tx: Transaction, archive: _Archive, gallery: Gall
         own = [Palm.from_bytes(base64.b64decode(text)) for text in user["samples"]]
         users.create(tx, gallery, User(**{**user, "samples": len(own)}))
         add_samples(tx, gallery, user["user_id"], [extractor.probe(palm) for palm in own])
+        sketches.renew(tx, gallery, [user["user_id"]])
     weights.write(tx, gallery)
     audit.record(tx, None, "gallery.restore", gallery=gallery.name, users=entry["users"])

@@ -82,6 +82,7 @@ class Upkeep:
                 rebuilding.switch(service, gallery)
         if outdated or not self._loaded:
             self._load_large_galleries()
+        service.cache.train()
 
     def _note_metrics_readers(self) -> None:
         with self._service.store.glancing() as tx:

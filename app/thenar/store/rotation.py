@@ -8,7 +8,7 @@ from sqlalchemy import Select, Table, select, update
 
 from thenar.errors import ThenarError
 from thenar.settings import Settings
-from thenar.store import audit, samples, tables, templates, weights
+from thenar.store import audit, samples, sketches, tables, templates, weights
 from thenar.store.cipher import Cipher
 from thenar.store.secret_files import keep_secret, next_secret_file, trimmed, write_private
 from thenar.store.store import Store, Transaction
@@ -35,6 +35,9 @@ def _reseal_all(tx: Transaction, cipher: Cipher) -> None:
     of_weights = select(tables.galleries.c.id, tables.galleries.c.version).join_from(tables.weights, tables.galleries)
     _reseal(tx, cipher, tables.samples, select(*owner), samples.context)
     _reseal(tx, cipher, tables.templates, of_templates, templates.context)
+    of_sketches = select(tables.galleries.c.id, tables.sketches.c.user_id, tables.galleries.c.version)
+    of_sketches = of_sketches.join_from(tables.sketches, tables.galleries).where(tables.sketches.c.sealed.is_not(None))
+    _reseal(tx, cipher, tables.sketches, of_sketches, sketches.context)
     _reseal(tx, cipher, tables.weights, of_weights, weights.context)
     tx.sql.execute(update(tables.installation).values(salt=cipher.salt, sealed=cipher.seal(tx.pepper, "pepper")))
 

@@ -1,9 +1,10 @@
 """Templates: what one version of the features makes of each sample. Only the gallery's own version is ever read."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sqlalchemy import Select, bindparam, delete, exists, insert, select
@@ -13,22 +14,32 @@ from thenar.features.extraction import Template
 from thenar.features.line_code import LINE_CODE
 from thenar.features.methods import HIDDEN_NODES
 from thenar.matching.relm import GRID, on_grid
-from thenar.store import samples, tables, users
+from thenar.store import tables, users
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
 BATCH = 512
 _HIDDEN_BYTES = 2 * HIDDEN_NODES  # a stored template is its row of H in 16 bits, and then its line codes
 
-_samples, _templates = tables.samples.c, tables.templates.c
-_ALL = (
+_samples, _sketches, _templates = tables.samples.c, tables.sketches.c, tables.templates.c
+_ANY = (
     select(_samples.user_id, _templates.sealed)
     .join_from(tables.samples, tables.templates)
-    .where(_samples.gallery_id == bindparam("gallery"), _templates.version == bindparam("version"))
+    .where(_templates.version == bindparam("version"))
 )
+_ALL = _ANY.where(_samples.gallery_id == bindparam("gallery"))
 _OF_USER = _ALL.where(_samples.user_id == bindparam("user")).order_by(_samples.id)
 _BY_USER = _ALL.order_by(_samples.user_id, _samples.id).execution_options(yield_per=BATCH)
 _SINCE = _ALL.where(_samples.revision > bindparam("revision")).execution_options(yield_per=BATCH)
+_OF_SAMPLES = _ANY.where(_samples.id.in_(bindparam("ids", expanding=True)))
+_OF_USERS = _ALL.add_columns(_samples.palm_id).where(_samples.user_id.in_(bindparam("users", expanding=True)))
+_OF_KEYS = (
+    _ANY.add_columns(_sketches.id, _samples.id)
+    .join(tables.sketches, (_sketches.gallery_id == _samples.gallery_id) & (_sketches.user_id == _samples.user_id))
+    .where(_sketches.id.in_(bindparam("keys", expanding=True)))
+)
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -42,10 +53,14 @@ def context(gallery_id: str, user_id: str, version: str) -> tuple[str, ...]:
     return "template", gallery_id, user_id, version
 
 
-def add(tx: Transaction, gallery: Gallery, user_id: str, sample_id: int, template: Template) -> None:
+def sealed(tx: Transaction, gallery: Gallery, user_id: str, template: Template) -> bytes:
     plain = (on_grid(template.hidden) * GRID).astype("<u2").tobytes() + template.lines.tobytes()
-    sealed = tx.cipher.seal(plain, *context(gallery.id, user_id, gallery.version))
-    tx.sql.execute(insert(tables.templates), {"sample_id": sample_id, "version": gallery.version, "sealed": sealed})
+    return tx.cipher.seal(plain, *context(gallery.id, user_id, gallery.version))
+
+
+def add(tx: Transaction, gallery: Gallery, user_id: str, sample_id: int, template: Template) -> None:
+    row = {"sample_id": sample_id, "version": gallery.version, "sealed": sealed(tx, gallery, user_id, template)}
+    tx.sql.execute(insert(tables.templates), row)
 
 
 def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> UserTemplates:
@@ -59,16 +74,44 @@ def of_everyone(tx: Transaction, gallery: Gallery) -> Iterator[UserTemplates]:
     return _grouped(_read(tx, gallery, _BY_USER))
 
 
-def of_users_changed(tx: Transaction, gallery: Gallery, *, since: int) -> list[UserTemplates]:
-    """All templates of the users who have gained a sample after that revision."""
-    return [of_user(tx, gallery, user_id) for user_id in sorted(samples.owners(tx, gallery, since=since))]
+def with_keys(tx: Transaction, gallery: Gallery, keys: Sequence[int]) -> dict[int, UserTemplates]:
+    """The templates of those of these users who are left, by the keys of their sketches. It is one statement."""
+    rows = tx.sql.execute(_OF_KEYS, {"version": gallery.version, "keys": keys}).all()
+    found: dict[tuple[int, str], list[bytes]] = defaultdict(list)
+    for user_id, template, key, _ in sorted(rows, key=lambda row: row[-1]):  # the database would sort the templates too
+        found[key, user_id].append(_opened(tx, gallery, user_id, template))
+    return {key: _of_plain(user_id, own) for (key, user_id), own in found.items()}
 
 
 def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Floats]:
     """The rows of H that came after that revision, in batches."""
-    rows = (plain for _, plain in _read(tx, gallery, _SINCE, revision=since))
-    while batch := list(islice(rows, BATCH)):
-        yield _hidden(batch)
+    return map(_hidden, batches(plain for _, plain in _read(tx, gallery, _SINCE, revision=since)))
+
+
+def rows_of_samples(tx: Transaction, gallery: Gallery, sample_ids: Sequence[int]) -> Iterator[Floats]:
+    """Their rows of H, in batches."""
+    for batch in batches(sample_ids):
+        yield _hidden([plain for _, plain in _read(tx, gallery, _OF_SAMPLES, ids=batch)])
+
+
+def rows_by_palm(tx: Transaction, gallery: Gallery, user_ids: Sequence[str]) -> list[tuple[str, Floats]]:
+    """For each palm of these users, its owner and its rows of H."""
+    found: dict[tuple[str, str], list[bytes]] = defaultdict(list)
+    values = {"gallery": gallery.id, "version": gallery.version, "users": user_ids}
+    for user_id, template, palm_id in tx.sql.execute(_OF_USERS, values):
+        found[user_id, palm_id].append(_opened(tx, gallery, user_id, template)[:_HIDDEN_BYTES])
+    return [(user_id, _hidden(own)) for (user_id, _), own in found.items()]
+
+
+def sample_ids(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> list[int]:
+    own = select(_samples.id).where(_samples.gallery_id == gallery.id)
+    return [each for batch in batches(user_ids) for each in tx.sql.scalars(own.where(_samples.user_id.in_(batch)))]
+
+
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, BATCH)):
+        yield batch
 
 
 def lacking(tx: Transaction, gallery: Gallery, *, among: Sequence[int] | None = None) -> list[int]:
@@ -85,16 +128,24 @@ def remove_other_versions(tx: Transaction, gallery: Gallery) -> None:
 
 def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: Any) -> Iterator[tuple[str, bytes]]:
     with tx.sql.execute(query, {"gallery": gallery.id, "version": gallery.version, **values}) as rows:
-        for user_id, sealed in rows:
-            yield user_id, tx.cipher.open(sealed, *context(gallery.id, user_id, gallery.version))
+        for user_id, template in rows:
+            yield user_id, _opened(tx, gallery, user_id, template)
+
+
+def _opened(tx: Transaction, gallery: Gallery, user_id: str, template: bytes) -> bytes:
+    return tx.cipher.open(template, *context(gallery.id, user_id, gallery.version))
 
 
 def _grouped(rows: Iterator[tuple[str, bytes]]) -> Iterator[UserTemplates]:
     for user_id, group in groupby(rows, key=lambda row: row[0]):
-        own = [plain for _, plain in group]
-        lines = np.frombuffer(b"".join(plain[_HIDDEN_BYTES:] for plain in own), LINE_CODE)
-        yield UserTemplates(user_id, _hidden(own), lines.reshape(len(own), -1))
+        yield _of_plain(user_id, [plain for _, plain in group])
+
+
+def _of_plain(user_id: str, own: Sequence[bytes]) -> UserTemplates:
+    lines = np.frombuffer(b"".join(plain[_HIDDEN_BYTES:] for plain in own), LINE_CODE)
+    return UserTemplates(user_id, _hidden(own), lines.reshape(len(own), -1))
 
 
 def _hidden(stored: Sequence[bytes]) -> Floats:
-    return np.frombuffer(b"".join(plain[:_HIDDEN_BYTES] for plain in stored), "<u2").reshape(len(stored), -1) / GRID
+    steps = np.frombuffer(b"".join(plain[:_HIDDEN_BYTES] for plain in stored), "<u2")
+    return steps.reshape(-1, HIDDEN_NODES) / GRID
