@@ -139,7 +139,7 @@ class Direct:
 
     def __init__(self, service):
         self.service = service
-        self.key = administration.get_key(service, ADMIN_KEY)
+        self.key = service.key(ADMIN_KEY)
         if self.gallery is None:
             administration.create_gallery(service, self.key, name="crops", capture="roi", method="hog-sgf", bands=[])
 

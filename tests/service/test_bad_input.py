@@ -109,7 +109,7 @@ def test_bad_json(admin, body):
 def test_unknown_routes_and_methods(admin):
     assert refusal(admin.get("/nothing")) == (404, "not_found")
     assert refusal(admin.get("/identify")) == (405, "method_not_allowed")
-    assert admin.request("PUT", "/users/alice").headers["allow"] == "GET, DELETE"
+    assert admin.request("PUT", "/users/alice").headers["allow"] == "GET, DELETE, PATCH"
 
 
 def test_uploads_never_touch_the_disk(admin, monkeypatch, tmp_path):

@@ -12,7 +12,7 @@ from schemathesis.specs.openapi import checks
 
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, shots
-from thenar.api.problems import STATUSES
+from thenar.api.codes import STATUS_OF
 from thenar.imaging import refusals
 from thenar.settings import Settings
 from thenar.testing import ADMIN_KEY
@@ -82,7 +82,7 @@ def test_the_manual_lists_every_error_code_with_its_status():
     raised = set(re.findall(r'(?:Error|super\(\).__init__)\(\s*"([a-z_]+)",', served)) | set(refusals.ADVICE)
     table = re.findall(r"^\| (\d{3}|-) \| `([a-z_]+)` \|", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
     listed = {code: status for status, code in table}
-    statuses = {code: str(status) for status, codes in STATUSES.items() for code in codes}
+    statuses = {code: str(status) for code, status in STATUS_OF.items()}
 
     assert (raised | set(statuses)) - set(listed) == set()
     assert [code for code in listed if f'"{code}"' not in source] == []

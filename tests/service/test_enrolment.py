@@ -1,22 +1,20 @@
-import unicodedata
-
 import numpy as np
 import pytest
 
 from tests.palms import drawn, png
 from tests.service.calls import refusal, shots
 from thenar.engine.enrolment import MAX_IMAGES, MAX_SAMPLES
-from thenar.service import enrolment
+from thenar.service import claims
 
 
 def test_the_answer(admin):
     reply = admin.enroll("alice", shots(1))
     answer = reply.json()
-    images = answer.pop("images")
-    assert (reply.status_code, answer) == (
-        201,
-        {"user_id": "alice", "gallery": admin.gallery, "samples": 3, "added": 3},
-    )
+    images, added = answer.pop("images"), answer.pop("added")
+    assert (reply.status_code, added, answer) == (201, 3, admin.user("alice").json())
+    assert (answer["user_id"], answer["gallery"], answer["samples"]) == ("alice", admin.gallery, 3)
+    assert [(palm["hand"], palm["samples"]) for palm in answer["palms"]] == [(None, 3)]
+    assert (answer["attributes"], answer["suspended_until"], answer["last_matched_at"]) == ({}, None, None)
     assert [(0 < image["quality"] <= 1, np.shape(image["roi"])) for image in images] == [(True, (4, 2))] * 3
 
 
@@ -93,11 +91,11 @@ def test_a_palm_is_enrolled_once_and_only_an_admin_is_told_whose(admin):
 def test_a_palm_enrolled_during_the_search_is_still_noticed(admin, monkeypatch):
     def overtaken(*arguments):
         monkeypatch.undo()
-        suspects = enrolment._find_suspects(*arguments)
+        suspects = claims.search(*arguments)
         admin.enroll("alice", shots(1)).raise_for_status()
         return suspects
 
-    monkeypatch.setattr(enrolment, "_find_suspects", overtaken)
+    monkeypatch.setattr(claims, "search", overtaken)
     assert refusal(admin.enroll("eve", shots(1, 4))) == (409, "palm_already_enrolled")
 
 
@@ -121,7 +119,11 @@ def test_a_strangers_picture_cannot_be_slipped_in(admin, palms, blamed):
 
 @pytest.mark.parametrize("palms", [[1, 2], [1, 2, 1, 2, 1]])
 def test_both_hands_can_be_enrolled_together(admin, palms):
-    assert admin.enroll("alice", [drawn(palm, shot) for shot, palm in enumerate(palms)]).status_code == 201
+    images = [drawn(palm, shot) for shot, palm in enumerate(palms)]
+    unannounced = admin.enroll("alice", images)
+    assert (*refusal(unannounced), unannounced.json()["reason"]) == (422, "different_palms", "unknown_sides")
+    enrolled = admin.enroll("alice", images, other_hand="true").json()
+    assert [palm["samples"] for palm in enrolled["palms"]] == [palms.count(1), palms.count(2)]
     assert [admin.identify(drawn(palm, 9)).json()["user_id"] for palm in (1, 2, 3)] == ["alice", "alice", None]
 
 
@@ -138,24 +140,3 @@ def test_the_limits_on_images_and_samples(admin):
         admin.enroll("alice", images, append=start > 0, force="true").raise_for_status()
     assert refusal(admin.enroll("alice", shots(1, MAX_SAMPLES), append="true")) == (422, "too_many_samples")
     assert admin.enroll("alice", shots(1)).json()["samples"] == MAX_SAMPLES
-
-
-def test_any_id_that_can_be_enrolled_can_be_read_and_deleted(admin):
-    ids = ["a/b", "50%", "%2F", "[x]", "José", "007", "/a//b/", "a b+c?d#e", "..a", "名前", "'; --", "é" * 128]
-    for user_id in ids:
-        assert admin.enroll(user_id, shots(1, 0)).json()["user_id"] == user_id
-        assert admin.user(user_id).json()["user_id"] == user_id
-        assert admin.delete(user_id).status_code == 204
-        assert refusal(admin.user(user_id)) == refusal(admin.delete(user_id)) == (404, "unknown_user")
-
-
-def test_ids_are_compared_in_nfc(admin):
-    decomposed = unicodedata.normalize("NFD", "José")
-    assert admin.enroll(decomposed, shots(1, 0)).json()["user_id"] == "José"
-    assert admin.verify("José", drawn(1, 3)).json()["match"]
-    assert admin.delete(decomposed).status_code == 204
-
-
-def test_ids_that_are_refused(admin):
-    for user_id in ["", " a", "a ", "a\n", "a\0b", "a\u202eb", ".", "..", "a/../b", "a/.", "x" * 129]:
-        assert refusal(admin.enroll(user_id, shots(1, 0))) == (422, "invalid_request"), user_id

@@ -10,7 +10,7 @@ from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
 from thenar.features.methods import HIDDEN_NODES
-from thenar.service import erasure
+from thenar.service import erasure, holdings
 from thenar.service.upkeep import Upkeep
 from thenar.store import galleries, tables, weights
 from thenar.store.cipher import SALT_BYTES
@@ -55,7 +55,7 @@ def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_later(tmp_pat
         before = rows(settings, *BIOMETRIC)
         reader.executescript("BEGIN; SELECT * FROM users")
         with store.writing() as tx:
-            erasure.erase_user(tx, galleries.lock(tx, service.gallery), "alice")
+            holdings.remove_users(tx, galleries.lock(tx, service.gallery), ["alice"])
         with pytest.raises(ThenarError, match="keeps a copy"):
             store.scrub(seconds=0)
         reader.rollback()

@@ -7,8 +7,11 @@ from tests.service.calls import Caller, in_process, refusal, settings_for, shots
 
 PUBLIC = {"GET /healthz", "GET /readyz"}
 MATCH = {"POST /identify", "POST /verify", "POST /compare", "POST /inspect", "GET /whoami"}
-ENROLL = {"POST /enroll"}
-ONE_GALLERY = {"GET /users", "GET /users/{user_id}", "DELETE /users/{user_id}"}
+ENROLL = {"POST /enroll", "GET /users/{user_id}"}
+ONE_GALLERY = {
+    *("GET /users", "PATCH /users/{user_id}", "DELETE /users/{user_id}", "GET /users/{user_id}/export"),
+    *("DELETE /users/{user_id}/palms/{palm}", "POST /erasures", "GET /duplicates", "GET /events", "GET /audit"),
+}
 
 
 def routes(caller):
@@ -17,9 +20,11 @@ def routes(caller):
 
 
 def refused_with(status, caller):
+    bodies = {"PATCH /galleries/{name}": {"keep_events_days": 1}}
+
     def call(route):
         method, path = route.split()
-        return caller.request(method, path.format(user_id="x", name="x", id="x"))
+        return caller.request(method, path.format(user_id="x", name="x", id="x", palm="x"), json=bodies.get(route))
 
     return {route for route in routes(caller) if call(route).status_code == status}
 
@@ -29,6 +34,7 @@ def test_every_route_refuses_a_key_below_its_role(admin):
     assert refused_with(401, replace(admin, key="wrong")) == keyed
     assert refused_with(403, admin.with_key("match")) == keyed - MATCH
     assert refused_with(403, admin.with_key("enroll")) == keyed - MATCH - ENROLL
+    assert refused_with(403, admin.with_key("monitor")) == keyed - {"GET /metrics"}
     assert refused_with(403, admin) == set()
 
 
@@ -90,6 +96,8 @@ def test_a_new_admin_key_in_the_settings_replaces_the_old(tmp_path):
         assert Caller(client, "another-admin-key").get("/keys").status_code == 200
 
 
-@pytest.mark.parametrize("body", [{"role": "root"}, {"role": "match", "min_threshold": True}, {}])
+@pytest.mark.parametrize(
+    "body", [{"role": "root"}, {"role": "match", "min_threshold": True}, {"role": "monitor", "gallery": "default"}, {}]
+)
 def test_bad_keys_are_not_made(admin, body):
     assert refusal(admin.post("/keys", **body)) == (422, "invalid_request")

@@ -1,9 +1,11 @@
-"""What the API answers. The Python client returns these very classes, so this module imports only pydantic."""
+"""What the API answers. The Python client returns these very classes, so it imports nothing of the service."""
 
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from thenar.times import moment_of
 
 Item = TypeVar("Item")
 
@@ -11,15 +13,30 @@ _CORNERS = [[212.0, 198.5], [388.2, 210.1], [376.6, 386.3], [200.4, 374.7]]
 # Few tools read the `prefixItems` with which a tuple would be described.
 _PAIR = WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2})
 
+
+def _moment(value: object) -> object:
+    """Pydantic would take the seconds of a far year for milliseconds."""
+    return moment_of(value) if isinstance(value, float) else value
+
+
+# The examples tell one story: alice has enrolled one picture in the gallery `default`, and has not come back yet.
 Role = Annotated[
-    Literal["match", "enroll", "admin", "monitor"], Field(description="Each role may do what those before it may.")
+    Literal["match", "enroll", "admin", "monitor"], Field(description="What the key may do.", examples=["match"])
 ]
 GalleryName = Annotated[str, Field(description="The gallery that the request was about.", examples=["default"])]
 UserId = Annotated[str, Field(description="The user's id, in Unicode NFC.", examples=["alice"])]
 KeyId = Annotated[str, Field(description="The key's public id.", examples=["3f9c1a7e5b2d4c68"])]
-TiedGallery = Annotated[str | None, Field(description="The only gallery that the key may use.", examples=["door"])]
-MinThreshold = Annotated[float | None, Field(description="The lowest threshold that it may use.", examples=[None])]
-Matched = Annotated[bool, Field(description="Whether the score reached the threshold.", examples=[True])]
+KeyName = Annotated[str | None, Field(description="What the key is for.", examples=["Front door"])]
+PalmId = Annotated[str, Field(description="It stays when the user is renamed or moved.", examples=["9b1deb4d3b7d4bad"])]
+Hand = Annotated[
+    Literal["left", "right"] | None,
+    Field(description="As it looks in the picture. Null where that does not tell.", examples=["right"]),
+]
+Matched = Annotated[bool, Field(description="Whether to admit the person.", examples=[True])]
+Reason = Annotated[
+    Literal["suspended"] | None, Field(description="Why a palm that was recognised does not match.", examples=[None])
+]
+Attributes = Annotated[dict[str, Any], Field(description="What has been noted about the user.", examples=[{}])]
 Score = Annotated[float, Field(description="Another palm reaches t at most once in 10^(10 t) tries.", examples=[0.83])]
 Threshold = Annotated[float, Field(description="The threshold that was used.", examples=[0.5])]
 Quality = Annotated[float, Field(description="From 0 to 1.", examples=[0.9])]
@@ -27,24 +44,41 @@ Corners = Annotated[
     list[Annotated[tuple[float, float], _PAIR]],
     Field(description="The crop's four [x, y] corners in the picture.", examples=[_CORNERS]),
 ]
-Time = Annotated[datetime, Field(examples=["2026-03-01T09:30:00Z"])]
+Time = Annotated[datetime, BeforeValidator(_moment), Field(examples=["2026-03-01T09:30:00Z"])]
+Picture = Annotated[str, Field(description="A grey PNG file, as a URL.", examples=["data:image/png;base64,iVBOR..."])]
 
 
 class Answer(BaseModel):
     model_config = ConfigDict(from_attributes=True, frozen=True)
 
 
+class Palm(Answer):
+    id: PalmId
+    hand: Hand
+    samples: int = Field(description="How many samples it has.", examples=[1])
+
+
+class User(Answer):
+    user_id: UserId
+    gallery: GalleryName
+    samples: int = Field(description="How many samples are stored.", examples=[1])
+    palms: list[Palm] = Field(description="The oldest first.")
+    attributes: Attributes
+    suspended_until: Time | None = Field(description="Their palms do not match before this time.", examples=[None])
+    last_matched_at: Time | None = Field(description="Known only where events are recorded.", examples=[None])
+    created_at: Time
+    updated_at: Time
+
+
 class EnrolledImage(Answer):
     quality: Quality
+    hand: Hand
     roi: Corners
 
 
-class Enrolment(Answer):
-    user_id: UserId
-    gallery: GalleryName
-    samples: int = Field(description="How many samples the user now has.", examples=[3])
-    added: int = Field(description="How many of them this request added: 0 for a retry.", examples=[3])
-    images: list[EnrolledImage] = Field(description="One for each image, in the order sent.")
+class Enrolment(User):
+    added: int = Field(description="How many samples this request added: 0 for a retry.", examples=[1])
+    images: list[EnrolledImage] = Field(description="One for each image, in the order sent, or one for a burst.")
 
 
 class Candidate(Answer):
@@ -57,6 +91,8 @@ class Identification(Answer):
     user_id: UserId | None
     score: Score | None
     threshold: Threshold
+    reason: Reason
+    attributes: Attributes | None
     candidates: list[Candidate] = Field(description="The best `top_k` users at or above the threshold, best first.")
     gallery: GalleryName
 
@@ -77,18 +113,22 @@ class Comparison(Answer):
 
 class Verification(Comparison):
     user_id: UserId
+    reason: Reason
+    attributes: Attributes | None
 
 
 class Inspection(Answer):
-    usable: bool = Field(description="Whether the other routes would take this picture.", examples=[False])
-    code: str | None = Field(description="The error that they would give.", examples=["too_dark"])
-    advice: str | None = Field(description="What the person should change.", examples=["Add some light."])
+    usable: bool = Field(description="Whether /identify and /verify would take this picture.", examples=[True])
+    fit_to_enroll: bool = Field(description="Whether /enroll would, which asks for more.", examples=[True])
+    code: str | None = Field(description="The error that an unusable picture gives.", examples=[None, "too_dark"])
+    advice: str | None = Field(description="What the person should change.", examples=[None, "Add some light."])
     quality: Quality | None
+    hand: Hand
     roi: Corners | None
     size: Annotated[tuple[int, int], _PAIR] = Field(
         description="Width and height of the upright picture.", examples=[[640, 480]]
     )
-    preview: str | None = Field(description="The palm crop, as a URL.", examples=["data:image/png;base64,iVBOR..."])
+    preview: Picture | None = Field(description="The palm crop, as a URL.")
     capture: str = Field(description="How the picture was read.", examples=["hand"])
     gallery: GalleryName
 
@@ -96,34 +136,45 @@ class Inspection(Answer):
         return self.usable
 
 
-class User(Answer):
-    user_id: UserId
+class Erasure(Answer):
     gallery: GalleryName
-    samples: int = Field(description="How many samples are stored.", examples=[3])
-    created_at: Time
-    updated_at: Time
+    erased: list[str] = Field(description="The users who were erased.", examples=[["alice"]])
+    unknown: list[str] = Field(description="The ids that the gallery did not have.", examples=[["bob"]])
+
+
+class NamedKey(Answer):
+    id: KeyId
+    name: KeyName
+    role: Role
 
 
 class GalleryKind(Answer):
-    name: str = Field(description="The gallery's name.", examples=["door"])
+    name: str = Field(description="The gallery's name.", examples=["default"])
     capture: str = Field(description="`hand` or `roi`.", examples=["hand"])
     method: str = Field(description="`hog-sgf` or `haar-hog-bsif`.", examples=["hog-sgf"])
     bands: list[str] = Field(description="Empty unless the gallery is multispectral.", examples=[[]])
 
 
 class Gallery(GalleryKind):
-    users: int = Field(description="How many users it has.", examples=[120])
-    samples: int = Field(description="How many samples they have in all.", examples=[360])
+    name: str = Field(description="The gallery's name.", examples=["door"])
+    users: int = Field(description="How many users it has.", examples=[0])
+    samples: int = Field(description="How many samples they have in all.", examples=[0])
+    keep_events_days: int | None = Field(description="Null where no events are recorded.", examples=[90])
+    recording_since: Time | None = Field(description="Since when it has recorded events without a break.")
+    keys: list[NamedKey] = Field(description="The keys that are tied to it, and end with it.", examples=[[]])
     created_at: Time
 
 
-class Key(Answer):
-    id: KeyId
+class KeyTerms(Answer):
+    name: KeyName
     role: Role
-    gallery: TiedGallery
-    min_threshold: MinThreshold
-    name: str | None = Field(description="What the key is for.", examples=["Front door"])
-    live: bool = Field(description="Whether it needs a burst in which a hand opens.", examples=[False])
+    gallery: str | None = Field(description="The only gallery that the key may use.", examples=["default"])
+    live: bool = Field(description="Whether it needs a burst in which a hand is seen to open.", examples=[False])
+    min_threshold: float | None = Field(description="The lowest threshold that it may use.", examples=[None])
+
+
+class Key(KeyTerms):
+    id: KeyId
     created_at: Time
 
 
@@ -131,25 +182,61 @@ class NewKey(Key):
     key: str = Field(description="The key itself, which is never shown again.", examples=["thenar_..."], repr=False)
 
 
-class Identity(Answer):
+class Identity(KeyTerms):
     key_id: KeyId
-    role: Role
-    gallery: TiedGallery
-    min_threshold: MinThreshold
-    name: str | None = Field(description="What the key is for.", examples=["Front door"])
-    live: bool = Field(description="Whether it needs a burst in which a hand opens.", examples=[False])
     galleries: list[GalleryKind] = Field(description="The galleries that the key may use.")
 
 
+class Event(Answer):
+    id: int = Field(description="Rises in the order of recording.", examples=[412])
+    at: Time
+    gallery: GalleryName = Field(description="Where it happened.")
+    user_id: UserId | None = Field(
+        description="Who was recognised or claimed, by their present id. Null for a stranger."
+    )
+    route: Literal["identify", "verify"] = Field(description="What was asked.", examples=["identify"])
+    outcome: Literal["match", "no_match", "suspended"] = Field(description="What was answered.", examples=["match"])
+    score: Score | None
+    key_id: KeyId
+    key_name: KeyName
+
+
 class AuditEntry(Answer):
-    id: int = Field(description="Rises with time.", examples=[17])
+    id: int = Field(description="Rises in the order of the changes.", examples=[17])
     at: Time
     key_id: KeyId | None = Field(description="Who made the change. Null for the service itself and its commands.")
+    key_name: KeyName = Field(examples=["Reception"])
     request_id: str | None = Field(description="As in the log and `X-Request-ID`.", examples=["b1946ac92492d234"])
     action: str = Field(description="What was done.", examples=["user.enroll"])
     gallery: GalleryName | None
     user_id: UserId | None
-    details: dict[str, Any] = Field(description="Depends on the action.", examples=[{"samples": 3, "force": False}])
+    details: dict[str, Any] = Field(description="Depends on the action.", examples=[{"samples": 1, "force": False}])
+
+
+class StoredSample(Answer):
+    palm: PalmId | None
+    hand: Hand
+    quality: Quality
+    sha256: str = Field(description="A hash of the upload, by which a retry is known.", examples=["9f86d081884c..."])
+    place: list[Annotated[tuple[float, float], _PAIR]] = Field(
+        description="The crop's four [x, y] corners, as shares of the picture's width and height.",
+        examples=[[[0.33, 0.41], [0.61, 0.44], [0.59, 0.8], [0.31, 0.78]]],
+    )
+    crops: list[Picture] | None = Field(description="One for each band, if asked for.", examples=[None])
+
+
+class UserExport(User):
+    exported_at: Time
+    failed_verifications: int = Field(description="In a row, since the last match.", examples=[0])
+    stored_samples: list[StoredSample] = Field(description="The oldest first.")
+    events: list[Event] = Field(description="The oldest first.", examples=[[]])
+    audit: list[AuditEntry] = Field(description="Under every id that they have had, the oldest first.")
+
+
+class Duplicate(Answer):
+    first: UserId
+    second: UserId = Field(examples=["alice.smith"])
+    score: Score
 
 
 class Page(Answer, Generic[Item]):
@@ -159,6 +246,17 @@ class Page(Answer, Generic[Item]):
 
 class UserPage(Page[User]):
     gallery: GalleryName
+
+
+class EventPage(Page[Event]):
+    gallery: GalleryName
+
+
+class DuplicatePage(Page[Duplicate]):
+    gallery: GalleryName
+    threshold: Threshold
+    users: int = Field(description="How many users the gallery has.", examples=[2])
+    checked: int = Field(description="How many of them were checked for this page.", examples=[2])
 
 
 class Health(Answer):
@@ -179,4 +277,5 @@ class Problem(Answer):
     image: int | None = Field(default=None, description="Position of the image at fault, from 0.", examples=[0])
     field: str | None = Field(default=None, description="The field at fault.", examples=[None])
     user_id: str | None = Field(default=None, description="Whose palm it is; told to admins only.", examples=[None])
+    reason: str | None = Field(default=None, description="Which kind of `different_palms`.", examples=[None])
     retry_after: int | None = Field(default=None, description="Seconds, as in `Retry-After`.", examples=[None])

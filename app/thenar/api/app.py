@@ -12,19 +12,12 @@ from thenar import console
 from thenar.api import description, problems
 from thenar.api.limits import Limited
 from thenar.api.middleware import Observed
-from thenar.api.routes import galleries, keys, operation, palms, users
+from thenar.api.routes import galleries, keys, operation, palms, records, users
 from thenar.api.runtime import Runtime, running
 from thenar.errors import ThenarError
 from thenar.settings import Settings, load_settings
 
-ROUTERS = (palms.router, users.router, galleries.router, keys.router, operation.router)
-
-INTRODUCTION = """\
-Enrol palms, then identify or verify people by them.
-
-Send a key as `Authorization: Bearer KEY`, and pictures as multipart parts named `image`. An unknown field is an error.
-Errors are `application/problem+json`, with a stable `code` and a `detail` that says what to do.
-"""
+ROUTERS = (palms.router, users.router, galleries.router, keys.router, records.router, operation.router)
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -39,7 +32,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app = FastAPI(
         title="Thenar",
         version=version("thenar"),
-        description=INTRODUCTION,
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,

@@ -1,4 +1,4 @@
-"""The OpenAPI description: FastAPI's own, completed from each route's form and role."""
+"""The OpenAPI description: FastAPI's own, completed from each route's forms, role and refusals."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -8,52 +8,76 @@ from fastapi.routing import APIRoute
 
 from thenar.api.access import Needs
 from thenar.api.answers import Problem
+from thenar.api.codes import MEANINGS, UNUSABLE_PICTURES
 from thenar.api.forms import Form
 from thenar.api.problems import MEDIA_TYPE
 from thenar.api.reading import Reads
+from thenar.engine.reading import MAX_FRAMES
 
 Json = dict[str, Any]
 Dependency = TypeVar("Dependency")
 
-_MEANINGS = {
-    401: "No key, or one that is unknown or revoked.",
-    403: "The key lacks the role, or is tied to another gallery.",
-    404: "No such gallery, user or key.",
-    408: "The upload took too long.",
-    409: "The request conflicts with what is stored.",
-    413: "The request or a picture is past a limit.",
-    415: "A file is not an image, or the body is of the wrong type.",
-    422: "A field is wrong, or a picture is unusable.",
-    429: "Too many failed attempts. `Retry-After` says how long to wait.",
-    503: "Busy, starting, or without its database. Try again after `Retry-After`.",
-    507: "The database's disk is full.",
+INTRODUCTION = """\
+Enrol palms, then identify or verify people by them.
+
+Send a key as `Authorization: Bearer KEY`. The first admin key is `THENAR_ADMIN_KEY`. Without that, the service \
+prints one when it first starts, and keeps it in `~/.thenar/admin.key`. An admin makes all other keys, with \
+`POST /keys` or on the console's page of keys.
+
+Send pictures as multipart parts named `image`, or a burst as parts named `frame`. An unknown field is an error. Times \
+are RFC 3339. Errors are `application/problem+json`, with a stable `code` and a `detail` that says what to do.
+"""
+
+_OF_EVERY_KEYED_ROUTE = {
+    *("unauthorized", "forbidden", "wrong_gallery", "invalid_request", "unsupported_media_type", "too_many_images"),
+    *("request_timeout", "request_too_large", "busy", "database_unavailable", "secret_rotated", "storage_full"),
 }
-_OF_EVERY_KEYED_ROUTE = (401, 403, 404, 408, 413, 415, 422, 503, 507)
+_OF_A_GALLERY = {"unknown_gallery", "rebuilding", "starting"}
+_OF_PICTURES = {
+    *UNUSABLE_PICTURES,
+    *("too_many_pixels", "unsupported_image", "missing_band", "unknown_band"),
+}
 
 
-def errors(*statuses: int) -> dict[int | str, Json]:
-    """The `responses` of a route that has errors beyond those that every route has."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+def refuses(*codes: str) -> Json:
+    """The `openapi_extra` of a route that has refusals beyond those which follow from its key and its form."""
+    return {"x-codes": list(codes)}
 
 
 def complete(description: Json, routers: Iterable[APIRouter]) -> None:
+    description["info"]["description"] = INTRODUCTION
     description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    description["x-errors"] = [
+        {"code": code, "status": status, "meaning": meaning}
+        for status, meanings in MEANINGS.items()
+        for code, meaning in meanings.items()
+    ]
     for route in (route for router in routers for route in router.routes if isinstance(route, APIRoute)):
         (method,) = route.methods or set()
         operation = description["paths"][route.path_format][method.lower()]
-        if needs := _dependency(route, Needs):
+        codes = set(operation.pop("x-codes", ()))
+        for needs in _dependencies(route, Needs):
             operation["x-role"] = needs.role
-            responses = operation["responses"] | {
-                str(code): each for code, each in errors(*_OF_EVERY_KEYED_ROUTE).items()
-            }
-            operation["responses"] = dict(sorted(responses.items()))
-        if reads := _dependency(route, Reads):
+            codes |= _OF_EVERY_KEYED_ROUTE
+        for reads in _dependencies(route, Reads):
             operation |= _inputs(reads.form, route.path_format)
+            codes |= _OF_A_GALLERY if "gallery" in reads.form.model_fields else set()
+            codes |= _OF_PICTURES if reads.form.parts else set()
+        operation["responses"] |= _errors(codes)
 
 
-def _dependency(route: APIRoute, kind: type[Dependency]) -> Dependency | None:
-    return next((each.call for each in route.dependant.dependencies if isinstance(each.call, kind)), None)
+def _errors(codes: set[str]) -> Json:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    responses = {}
+    for status, meanings in MEANINGS.items():
+        if listed := [code for code in meanings if code in codes]:
+            words = "\n".join(f"- `{code}`: {meanings[code]}" for code in listed)
+            responses[str(status)] = {"description": words, "x-codes": listed, "content": content}
+    return responses
+
+
+def _dependencies(route: APIRoute, kind: type[Dependency]) -> list[Dependency]:
+    return [each.call for each in route.dependant.dependencies if isinstance(each.call, kind)]
 
 
 def _inputs(form: type[Form], path: str) -> Json:
@@ -63,9 +87,10 @@ def _inputs(form: type[Form], path: str) -> Json:
     fields = {name: _never_null(field) for name, field in schema["properties"].items()}
     if form.body is None:
         return {"parameters": [_parameter(name, field, f"{{{name}}}" in path) for name, field in fields.items()]}
+    files = {part: _files(part, form) for part in form.parts}
     schema |= {
-        "properties": {"image": _images(*form.images), **fields},
-        "patternProperties": {r"^image\.[A-Za-z0-9._-]+$": _images(*form.images)},
+        "properties": files | fields,
+        "patternProperties": {rf"^{part}\.[A-Za-z0-9._-]+$": shape for part, shape in files.items()},
     }
     return {
         "parameters": [_parameter("gallery", fields["gallery"], in_path=False)],
@@ -76,7 +101,7 @@ def _inputs(form: type[Form], path: str) -> Json:
 def _never_null(field: Json) -> Json:
     """Outside JSON a field is left out, not null."""
     plain = {key: value for key, value in field.items() if key != "anyOf" and value is not None}
-    return plain | field.get("anyOf", [{}])[0]
+    return field.get("anyOf", [{}])[0] | plain
 
 
 def _parameter(name: str, field: Json, in_path: bool) -> Json:
@@ -84,8 +109,11 @@ def _parameter(name: str, field: Json, in_path: bool) -> Json:
     return {"name": name, **where, "description": field["description"], "schema": field}
 
 
-def _images(fewest: int, most: int) -> Json:
+def _files(part: str, form: type[Form]) -> Json:
+    if part == "frame":
+        (fewest, most), words = (2, MAX_FRAMES), "In place of `image`: consecutive frames of one showing of one hand."
+    else:
+        (fewest, most), words = form.images, "JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF."
     file = {"type": "string", "format": "binary"}
-    words = "JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF. A gallery with bands takes parts named `image.<band>` instead."
     shape = file if most == 1 else {"type": "array", "items": file, "minItems": fewest, "maxItems": most}
-    return {**shape, "description": words}
+    return {**shape, "description": f"{words} A gallery with bands takes parts named `{part}.<band>` instead."}

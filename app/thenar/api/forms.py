@@ -1,41 +1,82 @@
-"""What the API takes. Each form gathers one route's path, query and body, and refuses any other field."""
+"""What the API takes. A form gathers one route's path, query and body, and refuses any other field."""
 
-import unicodedata
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
+from thenar.engine import names
 from thenar.engine.enrolment import MAX_IMAGES, Mode
+from thenar.errors import ThenarError
 from thenar.features.methods import MAX_BANDS, MethodName
 from thenar.imaging.acquisition import Capture
+from thenar.service.addressing import Address
 from thenar.service.pictures import Uploads
+from thenar.store import attributes
 from thenar.store.keys import Role
+from thenar.store.paging import Order, Window
+from thenar.times import seconds_of
 
-LONGEST_ID = 128
-
-
-def _printable(text: str) -> str:
-    text = unicodedata.normalize("NFC", text)
-    if not text.isprintable() or len(text) > LONGEST_ID:
-        raise ValueError(f"use at most {LONGEST_ID} printable characters")
-    return text
+MAX_TEXT_BYTES = 16 * 1024  # of a body without pictures, or of one field
+MAX_ERASED = 10_000  # users in one request
+MAX_NESTING = 16  # of attributes
+MAX_EVENT_DAYS = 3650
 
 
-def _user_id(text: str) -> str:
-    if not text or text != text.strip():
-        raise ValueError("an id may not be empty, nor begin or end with a space")
-    if {".", ".."} & set(text.split("/")):
-        raise ValueError("an id may not have . or .. between slashes, since no URL could name it")
-    return text
+def _rule(check: Callable[[str], str]) -> AfterValidator:
+    """One of the engine's rules, as a validator that blames the field which it is applied to."""
+
+    def checked(text: str) -> str:
+        try:
+            return check(text)
+        except ThenarError as error:
+            raise ValueError(error.detail) from None
+
+    return AfterValidator(checked)
 
 
-Text = Annotated[str, AfterValidator(_printable)]
+def _seconds(text: object) -> float:
+    return seconds_of(text if isinstance(text, str) else "")
+
+
+def _nesting(value: object) -> int:
+    depth, level = 0, [value]
+    while containers := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def _storable(noted: dict[str, Any]) -> dict[str, Any]:
+    if _nesting(noted) > MAX_NESTING:
+        raise ValueError(f"nest at most {MAX_NESTING} levels deep")
+    try:
+        size = len(attributes.encoded(noted))
+    except ValueError:
+        raise ValueError("use only finite numbers and whole Unicode characters") from None
+    if size > attributes.MAX_BYTES:
+        raise ValueError(f"use at most {attributes.MAX_BYTES} bytes of JSON, not {size}")
+    return noted
+
+
+Text = Annotated[str, _rule(names.checked_text)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]
 Fraction = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+Time = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "format": "date-time"})]
 UserId = Annotated[
-    Text,
-    AfterValidator(_user_id),
-    Field(description=f"1 to {LONGEST_ID} printable characters, compared in Unicode NFC.", examples=["alice"]),
+    str,
+    _rule(names.checked_id),
+    Field(description=f"1 to {names.LONGEST} characters, compared in Unicode NFC.", examples=["alice"]),
 ]
 GalleryField = Annotated[
     Name | None,
@@ -45,14 +86,27 @@ ThresholdField = Annotated[
     Fraction | None, Field(description="Most keys may only raise it above the default.", examples=[0.6])
 ]
 CaptureField = Annotated[Capture | None, Field(description="By default the gallery's.", examples=["hand"])]
+EventDays = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_EVENT_DAYS)] | None,
+    Field(
+        description="Record who was recognised, and keep it this long. Null records and keeps nothing.", examples=[90]
+    ),
+]
+
+
+def _sample(**fields: object) -> ConfigDict:
+    """The body that the description shows."""
+    example: Any = [fields]
+    return ConfigDict(json_schema_extra={"examples": example})
 
 
 class Form(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     body: ClassVar[Literal["multipart", "json"] | None] = None
+    most_bytes: ClassVar[int] = MAX_TEXT_BYTES  # of a body without pictures
+    parts: ClassVar[tuple[str, ...]] = ()  # the names of its files
     images: ClassVar[tuple[int, int]] = (0, 0)  # the fewest and the most
-    takes_bursts: ClassVar[bool] = False
 
     _uploads: Uploads = PrivateAttr(default_factory=dict)
 
@@ -67,18 +121,29 @@ class Form(BaseModel):
 
 class Pictures(Form):
     body = "multipart"
+    parts: ClassVar[tuple[str, ...]] = ("image",)
     images = (1, 1)
 
     gallery: GalleryField = None
 
 
-class Enroll(Pictures):
+class Showing(Pictures):
+    parts = ("image", "frame")
+
+    live: bool = Field(
+        default=False, description="Take only a burst in which a hand opens, as a `live` key always does."
+    )
+
+
+class Enroll(Showing):
     images = (1, MAX_IMAGES)
-    takes_bursts = True
 
     user_id: UserId
-    append: bool = Field(default=False, description="Add samples of the same palm to an existing user.")
-    replace: bool = Field(default=False, description="Swap all the user's samples for these. Admins only.")
+    append: bool = Field(default=False, description="Add samples of a palm that the user has.")
+    other_hand: bool = Field(
+        default=False, description="Add a second palm, to a new user or one who has a single palm."
+    )
+    replace: bool = Field(default=False, description="Swap all the user's palms for these. Admins only.")
     force: bool = Field(default=False, description="Skip the checks of whose palm it is. Admins only; audited.")
 
     @model_validator(mode="after")
@@ -92,16 +157,12 @@ class Enroll(Pictures):
         return "append" if self.append else "replace" if self.replace else "enroll"
 
 
-class Identify(Pictures):
-    takes_bursts = True
-
+class Identify(Showing):
     threshold: ThresholdField = None
     top_k: int = Field(default=1, ge=1, le=100, description="The most candidates to list.")
 
 
-class Verify(Pictures):
-    takes_bursts = True
-
+class Verify(Showing):
     user_id: UserId
     threshold: ThresholdField = None
 
@@ -123,16 +184,84 @@ class Paging(Form):
 
 class ListUsers(Paging):
     gallery: GalleryField = None
-    search: Text = Field(default="", description="Only ids that contain this text, in any letter case.")
+    search: Text = Field(default="", description="Only ids that contain this text, whatever its case and accents.")
+    unused_since: Time | None = Field(
+        default=None, description="Only users who have been neither recognised nor enrolled since this time or date."
+    )
 
 
-class ListAudit(Paging):
-    after: Text = Field(default="", pattern=r"^[0-9]{0,18}$", description="The `next` of the page before.")
+class ListDuplicates(Paging):
+    limit: int = Field(default=100, ge=1, le=1000, description="The most users to check for this page.")
+    gallery: GalleryField = None
+    threshold: Fraction | None = Field(default=None, ge=0.3, description="By default it suits the number of pairs.")
+
+
+class ListTrail(Paging):
+    after: Text = Field(default="", pattern=r"^[0-9]{0,18}$", description="The `next` of the page before, or an `id`.")
+    order: Order = Field(default="oldest", description="Which come first.")
+    since: Time | None = Field(default=None, description="Only from this time or date on.")
+    user_id: UserId | None = Field(default=None, description="Only about this user.")
+
+    @property
+    def window(self) -> Window:
+        """One more than the limit, to learn whether another page follows."""
+        return Window(int(self.after) if self.after else None, self.limit + 1, self.since, self.order)
+
+
+class ListEvents(ListTrail):
+    gallery: GalleryField = None
+
+
+class ListAudit(ListTrail):
     gallery: Name | None = Field(default=None, description="Only the changes to this gallery.")
 
 
 class OneUser(Form):
     user_id: UserId
+    gallery: GalleryField = None
+    exact_id: UserId | None = Field(
+        default=None, description="The id once more. It settles who is meant, whatever a proxy does to the path."
+    )
+
+    def address(self, tail: str = "") -> Address:
+        return Address(self.user_id, self.exact_id, tail)
+
+
+class OnePalm(OneUser):
+    palm: Text = Field(description="An `id` from the user's `palms`.", examples=["9b1deb4d3b7d4bad"])
+
+
+class ExportUser(OneUser):
+    crops: bool = Field(default=False, description="Include the palm crops. Needs a key that is not tied to a gallery.")
+
+
+class UserChanges(Form):
+    model_config = _sample(attributes={"plan": "gold"})
+    body = "json"
+    most_bytes = 8 * attributes.MAX_BYTES  # escapes and indentation do not count against the attributes
+
+    user_id: UserId = Field(default_factory=str, description="A new id.")
+    gallery: Name = Field(default_factory=str, description="The gallery to move the user to.", examples=["door"])
+    attributes: Annotated[dict[str, Any], AfterValidator(_storable)] | None = Field(
+        default=None, description="Any JSON object of at most 4 KB, in place of the present one."
+    )
+    suspended_until: Time | None = Field(
+        default=None, description="Match nobody until this time or date. Null lifts it."
+    )
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("send a JSON object with user_id, gallery, attributes or suspended_until")
+        return self
+
+
+class Erase(Form):
+    model_config = _sample(user_ids=["alice", "bob"])
+    body = "json"
+    most_bytes = 4 * 10**6
+
+    user_ids: list[UserId] = Field(min_length=1, max_length=MAX_ERASED, description="The users to erase.")
     gallery: GalleryField = None
 
 
@@ -140,7 +269,18 @@ class OneGallery(Form):
     name: Name = Field(description="Letters, digits, `.`, `_` and `-`.", examples=["door"])
 
 
+class DeleteGallery(OneGallery):
+    users: int | None = Field(default=None, ge=0, description="Delete it only if it has exactly this many users.")
+
+
+class GalleryChanges(Form):
+    body = "json"
+
+    keep_events_days: EventDays
+
+
 class NewGallery(OneGallery):
+    model_config = _sample(name="door", keep_events_days=90)
     body = "json"
 
     capture: Capture = Field(default="hand", description="`hand`: the palm is found. `roi`: it is already cropped.")
@@ -152,6 +292,7 @@ class NewGallery(OneGallery):
         description="For a multispectral camera. Pictures then go in parts named `image.<band>`.",
         examples=[None, ["green", "nir"]],
     )
+    keep_events_days: EventDays = None
 
     @field_validator("bands")
     @classmethod
@@ -166,12 +307,19 @@ class OneKey(Form):
 
 
 class NewKey(Form):
+    model_config = _sample(role="match", name="Front door", gallery="default")
     body = "json"
 
-    role: Role = Field(description="Each role may do what those before it may.", examples=["match"])
-    name: Text | None = Field(default=None, description="What the key is for.", examples=["Front door"])
-    live: bool = Field(default=False, description="Answer only for a burst in which a hand opens.", examples=[False])
-    gallery: Name | None = Field(default=None, description="Tie the key to this gallery.", examples=["default"])
+    role: Role = Field(description="`match`, `enroll` and `admin` each add to the one before. `monitor` reads metrics.")
+    name: Text | None = Field(default=None, description="What the key is for. Events and the audit trail show it.")
+    gallery: Name | None = Field(default=None, description="Tie the key to this gallery.")
+    live: bool = Field(default=False, description="Answer it only for a burst in which a hand is seen to open.")
     min_threshold: Fraction | None = Field(
-        default=None, description="The lowest threshold that it may use, in place of the default.", examples=[None]
+        default=None, description="The lowest threshold that it may use, in place of the default."
     )
+
+    @model_validator(mode="after")
+    def _monitors_everything(self) -> Self:
+        if self.role == "monitor" and self.gallery:
+            raise ValueError("the metrics span galleries, so a monitor key cannot be tied to one")
+        return self

@@ -1,14 +1,16 @@
 """Lists, a page at a time. One item more than the limit is fetched, to learn whether another page follows."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
 from thenar.api.forms import Paging
 
 
-def one_more(form: Paging) -> dict[str, Any]:
-    return form.model_dump() | {"limit": form.limit + 1}
+class Page(TypedDict):
+    items: list[Any]
+    next: str | None
 
 
-def page(form: Paging, items: list[dict[str, Any]], *, by: str) -> dict[str, Any]:
-    shown = items[: form.limit]
-    return {"items": shown, "next": str(shown[-1][by]) if len(items) > len(shown) else None}
+def page(form: Paging, items: Sequence[object], *, by: str) -> Page:
+    shown = list(items[: form.limit])
+    return Page(items=shown, next=str(getattr(shown[-1], by)) if len(items) > len(shown) else None)

@@ -7,31 +7,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from structlog.contextvars import get_contextvars
 
+from thenar.api.codes import STATUS_OF
 from thenar.errors import ThenarError
 
 MEDIA_TYPE = "application/problem+json"
 
-# Any other code is about the request's content, such as an unusable picture, and gets 422.
-STATUSES = {
-    401: ("unauthorized",),
-    403: ("forbidden", "wrong_gallery"),
-    404: ("not_found", "unknown_gallery", "unknown_user", "unknown_key"),
-    405: ("method_not_allowed",),
-    408: ("request_timeout",),
-    409: ("user_exists", "palm_mismatch", "palm_already_enrolled", "gallery_exists", "last_admin_key"),
-    413: ("request_too_large", "too_many_pixels"),
-    415: ("unsupported_image", "unsupported_media_type"),
-    429: ("too_many_attempts",),
-    500: ("internal_error", "unreadable_data", "unfit_database"),
-    503: ("busy", "starting", "rebuilding", "database_unavailable", "secret_rotated", "erasure_pending"),
-    507: ("storage_full",),
-}
-_STATUS_OF = {code: status for status, codes in STATUSES.items() for code in codes}
-
 
 def problem(request: Request, error: ThenarError) -> JSONResponse:
     request.state.outcome = error.code
-    status = _STATUS_OF.get(error.code, 422)
+    status = STATUS_OF.get(error.code, 422)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if status in (429, 503):
         headers["Retry-After"] = str(error.facts.get("retry_after", 1))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from thenar.arrays import Codes, Floats
-from thenar.engine import enrolment
-from thenar.engine.enrolment import Mode, Sample
+from thenar.engine import enrolment, names
+from thenar.engine.enrolment import Mode, Terms
+from thenar.engine.palms import EnrolledPalm, KnownPalm, Placement, Sample, by_palm, hand_of
 from thenar.engine.reading import read, showing_of
 from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor, Probe
@@ -27,6 +28,7 @@ class Enrolment:
     user_id: str
     samples: int  # that the user now has
     added: int  # 0 for a retry
+    palms: list[EnrolledPalm]
 
 
 @dataclass(frozen=True)
@@ -78,33 +80,38 @@ class Gallery:
         self.capture, self.bands = capture, list(bands)
         self._extractor = Extractor(method)
         self._shortlist = Shortlist(regularisation)
-        self._samples: dict[str, list[Sample]] = {}
+        self._users: dict[str, dict[str, list[Probe]]] = {}  # the samples of each palm, by its id
 
     def __len__(self) -> int:
-        return len(self._samples)
+        return len(self._users)
 
     def __contains__(self, user_id: object) -> bool:
-        return user_id in self._samples
+        return isinstance(user_id, str) and names.normalised(user_id) in self._users
 
     def enroll(
-        self, user_id: str, *images: Image | Palm, append: bool = False, replace: bool = False, force: bool = False
+        self,
+        user_id: str,
+        *images: Image | Palm,
+        append: bool = False,
+        replace: bool = False,
+        other_hand: bool = False,
+        force: bool = False,
     ) -> Enrolment:
-        """Enrol all the images or none. `force` skips the checks of whose palm it is."""
+        """Enrol all the images or none. `other_hand` adds a second palm. `force` skips the checks of whose it is."""
         if append and replace:
             raise ThenarError("invalid_request", "Use append or replace, not both.")
+        user_id = names.new_id(user_id)
         mode: Mode = "append" if append else "replace" if replace else "enroll"
-        kept = self._own(user_id) if append else [] if replace else self._samples.get(user_id, [])
+        terms = Terms(user_id, mode, other_hand, force)
+        kept = self.samples(user_id) if append or (user_id in self and not replace) else []
         showings = [image if isinstance(image, Palm) else showing_of(image, self.bands) for image in images]
         offered = enrolment.samples_of(enrolment.palms_in(showings, self.capture), self._extractor)
-        new = enrolment.new_among(offered, [sample.palm for sample in kept], user_id, mode)
-        if new:
-            if not force:
-                self._check(user_id, new, self.lines(user_id) if append else None)
+        if new := enrolment.new_among(offered, [sample.palm for sample in kept], terms):
+            placements = self._place(new, self._known(user_id) if kept else [], terms)
             if replace and user_id in self:
                 self.delete(user_id)
-            self._samples[user_id] = kept + new
-            self._shortlist.add(user_id, np.stack([sample.hidden for sample in new]))
-        return Enrolment(user_id, len(kept) + len(new), len(new))
+            self._add(user_id, placements)
+        return Enrolment(user_id, len(kept) + len(new), len(new), self.palms(user_id))
 
     def identify(self, image: Image | Palm, *, threshold: float | None = None, top_k: int = 1) -> Identification:
         """Find whose palm this is. The default threshold rises with the gallery."""
@@ -118,8 +125,14 @@ class Gallery:
 
     def delete(self, user_id: str) -> None:
         self._own(user_id)
-        del self._samples[user_id]
-        self._shortlist.remove(user_id)
+        del self._users[names.normalised(user_id)]
+        self._shortlist.remove(names.normalised(user_id))
+
+    def palms(self, user_id: str) -> list[EnrolledPalm]:
+        return [EnrolledPalm(palm.id, palm.hand, len(palm.lines)) for palm in self._known(user_id)]
+
+    def samples(self, user_id: str) -> list[Probe]:
+        return [sample for samples in self._own(user_id).values() for sample in samples]
 
     def probe(self, image: Image | Palm) -> Probe:
         """The palm with this gallery's features."""
@@ -132,16 +145,29 @@ class Gallery:
         return {user_id: self.lines(user_id) for user_id in self.shortlist(hidden, k)}
 
     def lines(self, user_id: str) -> Codes:
-        return np.stack([sample.lines for sample in self._own(user_id)])
+        return np.stack([sample.lines for sample in self.samples(user_id)])
 
-    def _own(self, user_id: str) -> list[Sample]:
-        if user_id not in self._samples:
+    def _own(self, user_id: str) -> dict[str, list[Probe]]:
+        if user_id not in self:
             raise ThenarError("unknown_user", f"The gallery has no user {user_id!r}. Check the id, or enrol it.")
-        return self._samples[user_id]
+        return self._users[names.normalised(user_id)]
 
-    def _check(self, user_id: str, new: list[Sample], own: Codes | None) -> None:
-        if own is not None:
-            enrolment.check_own_palm(new, user_id, own)
-        palms = enrolment.by_palm(new) if own is None else [new]
-        others = {other: self.lines(other) for other in enrolment.suspects(self, user_id, palms)}
-        enrolment.check_nobody_has(new, others, own, len(self))
+    def _known(self, user_id: str) -> list[KnownPalm]:
+        return [
+            KnownPalm(palm_id, hand_of(each.palm for each in samples), np.stack([each.lines for each in samples]))
+            for palm_id, samples in self._own(user_id).items()
+        ]
+
+    def _place(self, new: list[Sample], known: list[KnownPalm], terms: Terms) -> list[Placement]:
+        groups = by_palm(new)
+        if not terms.force:
+            others = {other: self.lines(other) for other in enrolment.suspects(self, terms.user_id, groups)}
+            enrolment.check_nobody_has(new, others, known, len(self))
+        return enrolment.place(groups, known, terms)
+
+    def _add(self, user_id: str, placements: list[Placement]) -> None:
+        own = self._users.setdefault(user_id, {})
+        for placement in placements:
+            own.setdefault(placement.palm_id, []).extend(placement.samples)
+            hidden = np.stack([sample.hidden for sample in placement.samples])
+            self._shortlist.add(user_id, hidden, palm=placement.palm_id)

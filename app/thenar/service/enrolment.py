@@ -1,134 +1,128 @@
 """Enrolling. The slow work is done first, and every decision is made under the gallery's lock."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thenar.engine import enrolment as rules
-from thenar.engine.enrolment import Mode, Sample
+from thenar.engine import names
+from thenar.engine.enrolment import Group, Mode, Terms
+from thenar.engine.palms import Placement, Sample, by_palm
 from thenar.errors import ThenarError
-from thenar.features.extraction import Probe
 from thenar.imaging.palm import Palm
 from thenar.monitoring import stage
-from thenar.service import erasure
+from thenar.service import claims, erasure, holdings, profiles
+from thenar.service.claims import Claim
 from thenar.service.pictures import Uploads, showings
+from thenar.service.profiles import Profile
 from thenar.service.service import Service, gallery_for
-from thenar.store import attempts, audit, galleries, samples, sketches, templates, users, weights
+from thenar.store import attempts, audit, galleries, keys, ledger, palms, samples, users
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
 from thenar.store.store import Transaction
 
 
 @dataclass(frozen=True)
-class _Suspects:
-    """The users who may have a palm, as far as the gallery showed at one revision."""
-
-    user_ids: set[str]
-    revision: int
-    users: int  # in the gallery
-
-
-@dataclass(frozen=True)
 class Enrolled:
-    gallery: str
-    samples: int
+    user: Profile
     added: int
-    palms: list[Palm]
+    images: list[Palm]  # the first palm of each picture or burst
 
 
 def enroll(
-    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, user_id: str, mode: Mode, force: bool
+    service: Service,
+    caller: Key,
+    uploads: Uploads,
+    *,
+    gallery: str | None,
+    user_id: str,
+    mode: Mode = "enroll",
+    other_hand: bool = False,
+    force: bool = False,
+    live: bool = False,
 ) -> Enrolled:
     if (force or mode == "replace") and not caller.is_admin:
         raise ThenarError("forbidden", "Only an admin key may use replace or force.")
+    terms = Terms(user_id, mode, other_hand, force)
     with service.store.reading() as tx:
         target = gallery_for(tx, caller, gallery)
     extractor = service.extractor(target)
     with stage("acquire"):
-        found = rules.palms_in(showings(uploads, target.bands), target.capture, live=caller.live)
+        found = rules.palms_in(showings(uploads, target.bands), target.capture, live=live or caller.live)
     with stage("extract"):
         offered = rules.samples_of(found, extractor)
-    palms = [of_one_image[0] for of_one_image in found]
+    images = [of_one_image[0] for of_one_image in found]
 
-    with service.store.reading() as tx:
-        kept, new = _sort_out(tx, target, user_id, offered, mode)
-    if not new:
-        return Enrolled(target.name, kept, 0, palms)
+    while True:  # a second time only if the user's samples change meanwhile
+        with service.store.reading() as tx:
+            target = galleries.reread(tx, target)
+            new = _new_among(tx, target, offered, terms)
+            if not new:
+                return Enrolled(profiles.of_user(tx, target, user_id), 0, images)
+        if user := _enroll_new(service, caller, target, offered, new, terms):
+            return Enrolled(user, len(new), images)
+
+
+def _enroll_new(
+    service: Service, caller: Key, gallery: Gallery, offered: list[Sample], new: list[Sample], terms: Terms
+) -> Profile | None:
+    """None if, by the time of the lock, other samples are new than these."""
     with stage("search"):
-        suspects = None if force else _find_suspects(service, target, user_id, new, mode)
-
+        groups = by_palm(new)
+        claim = None if terms.force else claims.search(service, gallery, terms.user_id, groups)
+    refusal = None
     with stage("enroll"), service.store.writing() as tx:
-        target = galleries.require_version(galleries.lock(tx, target), extractor.version)
-        kept, new = _sort_out(tx, target, user_id, offered, mode)
-        mismatch = _find_mismatch(tx, target, caller, user_id, new) if mode == "append" and not force else None
-        if new and not mismatch:
-            if suspects:
-                _check_nobody_has(tx, target, caller, suspects, new, own=user_id, keeps=kept > 0)
-            _store(tx, target, user_id, new, mode)
-            audit.record(
-                tx, caller, f"user.{mode}", gallery=target.name, user_id=user_id, samples=len(new), force=force
-            )
-    if mismatch:
-        raise mismatch
-    if mode == "replace":
-        erasure.leave_no_copy(service, target)
-    return Enrolled(target.name, kept + len(new), len(new), palms)
+        gallery = galleries.require_version(galleries.lock(tx, gallery), gallery.version)
+        keys.confirm(tx, caller)
+        if _new_among(tx, gallery, offered, terms) != new:
+            return None
+        try:
+            placements = _place(tx, gallery, caller, groups, claim, terms)
+        except ThenarError as error:  # raised after the commit, which keeps its count and its audit entry
+            refusal = error
+        else:
+            _store(tx, gallery, caller, placements, terms)
+            user = profiles.of_user(tx, gallery, terms.user_id)
+    if refusal:
+        raise refusal
+    if terms.mode == "replace":
+        erasure.leave_no_copy(service, gallery)
+    return user
 
 
-def add_samples(tx: Transaction, gallery: Gallery, user_id: str, new: Sequence[Probe]) -> None:
-    for sample_id, template in zip(samples.add(tx, gallery, user_id, [each.palm for each in new]), new, strict=True):
-        templates.add(tx, gallery, user_id, sample_id, template)
+def _new_among(tx: Transaction, gallery: Gallery, offered: list[Sample], terms: Terms) -> list[Sample]:
+    if users.find(tx, gallery, terms.user_id) is None:
+        if terms.mode == "append":
+            raise users.not_found(gallery, terms.user_id)
+        names.new_id(terms.user_id)
+    kept = [] if terms.mode == "replace" else samples.of_user(tx, gallery, terms.user_id)
+    return rules.new_among(offered, kept, terms)
 
 
-def _sort_out(
-    tx: Transaction, gallery: Gallery, user_id: str, offered: list[Sample], mode: Mode
-) -> tuple[int, list[Sample]]:
-    """How many of the user's samples stay, and which of those offered are new."""
-    kept = [] if mode == "replace" else samples.of_user(tx, gallery, user_id)
-    if mode == "append" and not kept:
-        raise users.not_found(gallery, user_id)
-    return len(kept), rules.new_among(offered, kept, user_id, mode)
-
-
-def _find_suspects(service: Service, gallery: Gallery, user_id: str, new: list[Sample], mode: Mode) -> _Suspects:
-    palms = [new] if mode == "append" else rules.by_palm(new)
-    index = service.cache.index(gallery)
-    return _Suspects(rules.suspects(index, user_id, palms), index.gallery.revision, len(index))
-
-
-def _find_mismatch(
-    tx: Transaction, gallery: Gallery, caller: Key, user_id: str, new: list[Sample]
-) -> ThenarError | None:
-    """Appending is a verification and has its limit. The error is returned, so that its count can be committed."""
-    if not caller.is_admin:
-        attempts.check_failures(tx, gallery, user_id)
-    own = templates.of_user(tx, gallery, user_id).lines
+def _place(
+    tx: Transaction, gallery: Gallery, caller: Key, groups: list[Group], claim: Claim | None, terms: Terms
+) -> list[Placement]:
+    """Adding to a user tells whether a palm is theirs, as a verification does, and has the same limit."""
+    user = None if terms.mode == "replace" else users.find(tx, gallery, terms.user_id)
+    is_limited = user is not None and not caller.is_admin
+    if is_limited:
+        attempts.check_failures(tx, gallery, terms.user_id)
+    known = holdings.known_palms(tx, gallery, user) if user else []
     try:
-        rules.check_own_palm(new, user_id, own)
-    except ThenarError as mismatch:
-        if not caller.is_admin:
-            attempts.count_try(tx, gallery, user_id, failed=True)
-        return mismatch
-    return None
+        if claim:
+            claims.check(tx, gallery, caller, claim, known)
+        return rules.place(groups, known, terms)
+    except ThenarError:
+        if is_limited:
+            attempts.count_try(tx, gallery, terms.user_id, failed=True)
+        raise
 
 
-def _check_nobody_has(
-    tx: Transaction, gallery: Gallery, caller: Key, suspects: _Suspects, new: list[Sample], *, own: str, keeps: bool
-) -> None:
-    """Under the gallery's lock, judge the samples against the suspects and all who have enrolled since the search."""
-    user_ids = (suspects.user_ids | samples.owners(tx, gallery, since=suspects.revision)) - {own}
-    others = {each: templates.of_user(tx, gallery, each).lines for each in user_ids if users.find(tx, gallery, each)}
-    own_lines = templates.of_user(tx, gallery, own).lines if keeps else None
-    try:
-        rules.check_nobody_has(new, others, own_lines, suspects.users)
-    except ThenarError as error:
-        raise error if caller.is_admin else rules.already_enrolled(error.facts["image"], None) from None
-
-
-def _store(tx: Transaction, gallery: Gallery, user_id: str, new: list[Sample], mode: Mode) -> None:
-    if mode == "replace" and users.find(tx, gallery, user_id):
-        gallery = erasure.erase_user(tx, gallery, user_id)
-    gallery = galleries.advance(tx, gallery)
-    users.count_samples(tx, gallery, user_id, len(new))
-    add_samples(tx, gallery, user_id, new)
-    sketches.renew(tx, gallery, [user_id])
-    weights.write_if_due(tx, gallery)
+def _store(tx: Transaction, gallery: Gallery, caller: Key, placements: list[Placement], terms: Terms) -> None:
+    user = users.find(tx, gallery, terms.user_id)
+    action = "user.other_hand" if user and terms.other_hand and terms.mode != "replace" else f"user.{terms.mode}"
+    if user and terms.mode == "replace":
+        ledger.note_palms(tx, action, gallery, [palm.id for palm in palms.of_user(tx, user)])
+        gallery = holdings.take_out(tx, gallery, [user])
+        users.forgive(tx, gallery, user)
+    holdings.put_in(tx, gallery, user or users.create(tx, gallery, terms.user_id), placements)
+    added = sum(len(placement.samples) for placement in placements)
+    audit.record(tx, caller, action, gallery=gallery.name, user_id=terms.user_id, samples=added, force=terms.force)

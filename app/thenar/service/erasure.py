@@ -1,40 +1,104 @@
-"""Deleting users and galleries, so that nothing of their palms stays behind."""
+"""Deleting palms, users and galleries, so that nothing of them stays behind."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from thenar.errors import ThenarError
 from thenar.monitoring import stage
+from thenar.service import holdings, upgrading
+from thenar.service.addressing import Address, user_at
 from thenar.service.service import Service, gallery_for
-from thenar.store import audit, galleries, sketches, templates, users, weights
+from thenar.store import audit, galleries, ledger, palms, users
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
 from thenar.store.store import Transaction
+from thenar.store.users import User
 
 
-def delete_user(service: Service, caller: Key, *, gallery: str | None, user_id: str) -> None:
+@dataclass(frozen=True)
+class Erasure:
+    gallery: str
+    erased: list[str]
+    unknown: list[str]
+
+
+def delete_user(
+    service: Service, caller: Key, *, gallery: str | None, user_id: str, exact_id: str | None = None
+) -> None:
     with stage("erase"), service.store.writing() as tx:
         target = galleries.lock(tx, gallery_for(tx, caller, gallery))
-        users.get(tx, target, user_id)
-        erase_user(tx, target, user_id, readable=target.version in service.versions)
-        audit.record(tx, caller, "user.delete", gallery=target.name, user_id=user_id)
+        _delete(service, tx, caller, target, [user_at(tx, target, Address(user_id, exact_id))])
     leave_no_copy(service, target)
 
 
-def delete_gallery(service: Service, caller: Key, *, name: str) -> None:
+def delete_users(service: Service, caller: Key, *, gallery: str | None, user_ids: Sequence[str]) -> Erasure:
+    """An unknown id is no error, so that a retry is safe."""
+    with stage("erase"), service.store.writing() as tx:
+        target = galleries.lock(tx, gallery_for(tx, caller, gallery))
+        if found := users.named(tx, target, user_ids):
+            _delete(service, tx, caller, target, found)
+    leave_no_copy(service, target)
+    erased = [user.user_id for user in found]
+    return Erasure(target.name, erased, sorted(set(user_ids) - set(erased)))
+
+
+def delete_palm(service: Service, caller: Key, *, gallery: str | None, address: Address, palm_id: str) -> None:
+    with stage("erase"), service.store.writing() as tx:
+        target = galleries.lock(tx, gallery_for(tx, caller, gallery))
+        service.extractor(target)
+        user = user_at(tx, target, address)
+        own = {palm.id: palm for palm in palms.of_user(tx, user)}
+        if palm_id not in own:
+            raise ThenarError("unknown_palm", f"User {user.user_id!r} has no such palm. Use an id from their `palms`.")
+        if len(own) == 1:
+            raise ThenarError(
+                "last_palm", f"This is the only palm of {user.user_id!r}. Delete the user, or replace it."
+            )
+        ledger.note_palms(tx, "palm.delete", target, [palm_id])
+        holdings.take_out(tx, target, [user], only={palm_id})
+        erased = own[palm_id].samples
+        audit.record(tx, caller, "palm.delete", gallery=target.name, user_id=user.user_id, palm=palm_id, samples=erased)
+    leave_no_copy(service, target)
+
+
+def delete_gallery(service: Service, caller: Key, *, name: str, expected_users: int | None = None) -> None:
     with stage("erase"), service.store.writing() as tx:
         gallery = galleries.lock(tx, gallery_for(tx, caller, name))
-        audit.record(tx, caller, "gallery.delete", gallery=name, users=galleries.size(tx, gallery)[0])
+        count, _ = galleries.size(tx, gallery)
+        if expected_users not in (None, count):
+            detail = f"Gallery {name!r} has {count} users, not {expected_users}. Nothing was deleted: look at it again."
+            raise ThenarError("gallery_changed", detail, users=count)
+        audit.record(tx, caller, "gallery.delete", gallery=name, users=count)
+        ledger.note_gallery(tx, gallery)
+        if gallery.version not in service.versions:
+            unnamed = upgrading.palm_ids_to_come(users.page(tx, gallery))
+            ledger.note_palms(tx, "gallery.delete", gallery, unnamed, deleted_gallery=gallery.id)
         galleries.remove(tx, gallery)
     leave_no_copy(service, gallery)
 
 
-def erase_user(tx: Transaction, gallery: Gallery, user_id: str, *, readable: bool = True) -> Gallery:
-    """Take a user out of a locked gallery and out of its weights."""
-    gallery = galleries.advance(tx, gallery)
-    gallery = weights.subtract(tx, gallery, templates.sample_ids(tx, gallery, [user_id]), readable=readable)
-    users.remove(tx, gallery, user_id)
-    sketches.renew(tx, gallery, [user_id])
+def erase_palms(tx: Transaction, gallery: Gallery, palm_ids: Sequence[str], *, readable: bool = True) -> Gallery:
+    """Take those of these palms that a locked gallery has out of it, and any user who is left with none."""
+    person_ids = palms.owners(tx, palm_ids)
+    if owners := users.with_persons(tx, gallery, person_ids):
+        gallery = holdings.take_out(tx, gallery, owners, only=set(palm_ids), readable=readable)
+        left = users.with_persons(tx, gallery, person_ids)
+        users.remove(tx, gallery, [user.user_id for user in left if not user.samples])
     return gallery
 
 
 def leave_no_copy(service: Service, gallery: Gallery) -> None:
     """Call once an erasure is committed. Other processes notice by themselves, in their next round of upkeep."""
+    service.ledger.copy()
     service.cache.refresh(gallery)
     service.store.scrub()
+
+
+def _delete(service: Service, tx: Transaction, caller: Key, gallery: Gallery, going: Sequence[User]) -> None:
+    is_rebuilt = gallery.version in service.versions
+    palm_ids = {palm.id for own in palms.of_users(tx, going).values() for palm in own}
+    palm_ids |= set() if is_rebuilt else upgrading.palm_ids_to_come(going)
+    ledger.note_palms(tx, "user.delete", gallery, sorted(palm_ids))
+    user_ids = [user.user_id for user in going]
+    holdings.remove_users(tx, gallery, user_ids, readable=is_rebuilt)
+    audit.record_each(tx, caller, "user.delete", gallery=gallery.name, user_ids=user_ids)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from thenar.features.extraction import Extractor, Template
+from thenar.service import upgrading
 from thenar.service.service import Service
 from thenar.store import audit, galleries, samples, sketches, templates, users, weights
 from thenar.store.galleries import Gallery
@@ -32,6 +33,7 @@ def prepare(service: Service, gallery: Gallery) -> Iterator[int]:
             galleries.lock(tx, gallery)
             _store(tx, wanted, made)
         yield len(lacking)
+    yield from upgrading.group_in_steps(service, gallery)
 
 
 def switch(service: Service, gallery: Gallery) -> None:
@@ -43,6 +45,7 @@ def switch(service: Service, gallery: Gallery) -> None:
         gallery = replace(gallery, version=extractor.version)
         for sample_id in templates.lacking(tx, gallery):  # enrolled meanwhile, by replicas of the old version
             _store(tx, gallery, _extract(tx, gallery, extractor, [sample_id]))
+        upgrading.group_rest(tx, gallery)
         templates.remove_other_versions(tx, gallery)
         gallery = weights.write(tx, weights.discard(tx, galleries.advance(tx, gallery)))
         sketches.discard(tx, gallery)

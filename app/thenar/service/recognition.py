@@ -1,5 +1,6 @@
 """Identifying, verifying and comparing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thenar import engine
@@ -13,7 +14,8 @@ from thenar.matching.comparer import Comparer
 from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
 from thenar.matching.search import Candidate, search
 from thenar.monitoring import stage
-from thenar.service import guessing
+from thenar.service import admission, guessing
+from thenar.service.admission import Admission
 from thenar.service.pictures import Uploads, showings
 from thenar.service.service import Service, gallery_for
 from thenar.store import attempts, galleries, templates, users
@@ -26,7 +28,11 @@ TURN_SECONDS = 20  # that a picture waits to be looked at
 class Search:
     gallery: str
     threshold: float
-    matches: list[Candidate]
+    admission: Admission
+
+    @property
+    def matches(self) -> Sequence[Candidate]:
+        return self.admission.matches
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,14 @@ def threshold_for(caller: Key, asked: float | None, default: float) -> float:
 
 
 def identify(
-    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, threshold: float | None, top_k: int
+    service: Service,
+    caller: Key,
+    uploads: Uploads,
+    *,
+    gallery: str | None,
+    threshold: float | None,
+    top_k: int,
+    live: bool = False,
 ) -> Search:
     with service.store.glancing() as tx:
         target = gallery_for(tx, caller, gallery)
@@ -74,28 +87,39 @@ def identify(
     raised = usual + guessing.RAISED_BY
     threshold = raised if past_limit else usual
     with service.matching.taken(TURN_SECONDS):
-        palm = _palm_in(showing, target.capture, live=caller.live)
+        palm = _palm_in(showing, target.capture, live=live or caller.live)
         with stage("search"):
             matches = search(extractor.probe(palm), index, threshold, top_k)
-    if matches and matches[0].score < raised:  # parallel tries may have reached the limit meanwhile
+    decided = Admission()
+    if matches:
         with service.store.glancing() as tx:
-            past_limit = service.guessing.is_past_limit(tx, caller)
-        matches = [] if past_limit else matches
+            if matches[0].score < raised:  # parallel tries may have reached the limit meanwhile
+                past_limit = service.guessing.is_past_limit(tx, caller)
+                matches = [] if past_limit else matches
+            decided = admission.decide(tx, target, matches, threshold)
     if not matches:
         service.guessing.count_miss(caller, past_limit=past_limit)
-    return Search(target.name, threshold, matches)
+    admission.note(service, caller, target, "identify", decided)
+    return Search(target.name, threshold, decided)
 
 
 def verify(
-    service: Service, caller: Key, uploads: Uploads, *, gallery: str | None, user_id: str, threshold: float | None
-) -> Verdict:
+    service: Service,
+    caller: Key,
+    uploads: Uploads,
+    *,
+    gallery: str | None,
+    user_id: str,
+    threshold: float | None,
+    live: bool = False,
+) -> tuple[Verdict, Admission]:
     with service.store.glancing() as tx:
         target = gallery_for(tx, caller, gallery)
         users.get(tx, target, user_id)
     threshold = threshold_for(caller, threshold, VERIFY_THRESHOLD)
     (showing,) = showings(uploads, target.bands, exactly=1)
     with service.matching.taken(TURN_SECONDS):
-        palm = _palm_in(showing, target.capture, live=caller.live)
+        palm = _palm_in(showing, target.capture, live=live or caller.live)
         service.extractor(target)
         with service.store.reading() as tx:
             own = templates.of_user(tx, galleries.reread(tx, target), user_id)
@@ -107,7 +131,10 @@ def verify(
             # A match at a lowered threshold is no failure, but must not buy more tries.
             if not verdict.match or verdict.score >= VERIFY_THRESHOLD:
                 attempts.count_try(tx, target, user_id, failed=not verdict.match)
-    return verdict
+    with service.store.glancing() as tx:
+        decided = admission.decide(tx, target, [Candidate(user_id, verdict.score)], threshold)
+    admission.note(service, caller, target, "verify", decided)
+    return verdict, decided
 
 
 def compare(

@@ -9,6 +9,7 @@ from thenar.features.extraction import Extractor
 from thenar.features.methods import MethodName
 from thenar.service.cache import Cache
 from thenar.service.guessing import Guessing
+from thenar.service.recording import Recorder
 from thenar.settings import Settings
 from thenar.store import audit, galleries, keys, tables
 from thenar.store.galleries import Gallery
@@ -27,10 +28,12 @@ class Service:
         self.cache = Cache(self.store)
         self.matching = Turns(settings.threads)
         self.guessing = Guessing(self.store, settings.misses_per_minute)
+        self.events = Recorder(self.store)
         self.ledger = Ledger(self.store, settings.ledger_file or settings.data_dir / "ledger.jsonl")
         self.metrics_readers: dict[bytes, Key] = {}  # by digest, as last seen, for when the database is away
 
     def close(self) -> None:
+        self.events.close()
         self.store.close()
 
     @property

@@ -5,7 +5,6 @@ number. It holds crops only, so any later release can restore it. Every sealed m
 `galleries` counts the users, so nothing can be swapped or left out unnoticed.
 """
 
-import base64
 import json
 import os
 import tempfile
@@ -16,16 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from thenar.errors import ThenarError
-from thenar.imaging.palm import Palm
-from thenar.service.enrolment import add_samples
+from thenar.service import dossiers
+from thenar.service.dossiers import Dossier
 from thenar.service.service import Service
-from thenar.store import audit, galleries, samples, sketches, users, weights
+from thenar.store import audit, galleries, users, weights
 from thenar.store.cipher import Cipher, UnreadableError
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store, Transaction
-from thenar.store.users import User
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _Archive:
@@ -70,7 +68,7 @@ def restore(service: Service, file: Path, secret: str) -> dict[str, int]:
     try:
         with zipfile.ZipFile(file) as members, service.store.writing() as tx:
             header = json.loads(members.read("header"))
-            if header["format"] != FORMAT:
+            if header["format"] not in (1, FORMAT):
                 raise ThenarError("bad_archive", f"{file} was made by a later release of Thenar.")
             archive = _Archive(members, Cipher(secret, bytes.fromhex(header["salt"])))
             listed = archive.read("galleries")
@@ -94,8 +92,7 @@ def _export(tx: Transaction, archive: _Archive, chosen: list[Gallery]) -> dict[s
     for gallery in chosen:
         everyone = users.page(tx, gallery)
         for number, user in enumerate(everyone):
-            own = [base64.b64encode(each.to_bytes()).decode() for each in samples.of_user(tx, gallery, user.user_id)]
-            archive.write(f"{gallery.id}/{number}", {**vars(user), "samples": own})
+            archive.write(f"{gallery.id}/{number}", dossiers.read(tx, gallery, user).to_json())
         kind = {"capture": gallery.capture, "method": gallery.method, "bands": gallery.bands}
         listed.append({"id": gallery.id, "name": gallery.name, "users": len(everyone), **kind})
     archive.write("galleries", listed)
@@ -120,10 +117,7 @@ def _make_room(service: Service, tx: Transaction, entry: dict[str, Any]) -> Gall
 def _restore(service: Service, tx: Transaction, archive: _Archive, gallery: Gallery, entry: dict[str, Any]) -> None:
     gallery, extractor = galleries.advance(tx, gallery), service.extractor(gallery)
     for number in range(entry["users"]):
-        user = archive.read(f"{entry['id']}/{number}")
-        own = [Palm.from_bytes(base64.b64decode(text)) for text in user["samples"]]
-        users.create(tx, gallery, User(**{**user, "samples": len(own)}))
-        add_samples(tx, gallery, user["user_id"], [extractor.probe(palm) for palm in own])
-        sketches.renew(tx, gallery, [user["user_id"]])
+        dossier = Dossier.from_json(archive.read(f"{entry['id']}/{number}"))
+        dossiers.add(tx, gallery, dossier, dossier.by_palm(extractor))
     weights.write(tx, gallery)
     audit.record(tx, None, "gallery.restore", gallery=gallery.name, users=entry["users"])

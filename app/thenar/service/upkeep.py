@@ -33,7 +33,14 @@ class Upkeep:
             if self._service.ledger.is_ahead():
                 advice = "The ledger has erasures that the database has not. Run `thenar apply-ledger --dry-run`."
                 log.warning("ledger is ahead", extra={"file": str(self._service.ledger.file), "advice": advice})
-        jobs = (self.tidy, self.build, self.scrub, self.keep_records)
+        jobs = (
+            self.tidy,
+            self.build,
+            self.scrub,
+            self.keep_records,
+            self._service.events.write,
+            self._service.events.prune,
+        )
         threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
         for thread in threads:
             thread.start()

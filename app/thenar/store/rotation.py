@@ -8,7 +8,7 @@ from sqlalchemy import Select, Table, select, update
 
 from thenar.errors import ThenarError
 from thenar.settings import Settings
-from thenar.store import audit, samples, sketches, tables, templates, weights
+from thenar.store import attributes, audit, samples, sketches, tables, templates, weights
 from thenar.store.cipher import Cipher
 from thenar.store.secret_files import keep_secret, next_secret_file, trimmed, write_private
 from thenar.store.store import Store, Transaction
@@ -39,6 +39,7 @@ def _reseal_all(tx: Transaction, cipher: Cipher) -> None:
     of_sketches = of_sketches.join_from(tables.sketches, tables.galleries).where(tables.sketches.c.sealed.is_not(None))
     _reseal(tx, cipher, tables.sketches, of_sketches, sketches.context)
     _reseal(tx, cipher, tables.weights, of_weights, weights.context)
+    _reseal(tx, cipher, tables.attributes, select(tables.attributes.c.person_id), attributes.context)
     tx.sql.execute(update(tables.installation).values(salt=cipher.salt, sealed=cipher.seal(tx.pepper, "pepper")))
 
 

@@ -6,23 +6,23 @@ from fastapi import APIRouter, Depends
 
 from thenar.api import answers, forms
 from thenar.api.access import Admin, Operator
-from thenar.api.description import errors
-from thenar.api.paging import one_more, page
+from thenar.api.description import refuses
+from thenar.api.paging import page
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
 from thenar.service import administration, erasure
+from thenar.service.administration import Overview
+from thenar.times import moment_of
 
 router = APIRouter(tags=["galleries"])
 
-OneGallery = Annotated[forms.OneGallery, Depends(Reads(forms.OneGallery))]
 
-
-@router.post("/galleries", status_code=201, responses=errors(409))
+@router.post("/galleries", status_code=201, openapi_extra=refuses("gallery_exists"))
 async def create_gallery(
     run: Run, caller: Operator, form: Annotated[forms.NewGallery, Depends(Reads(forms.NewGallery))]
 ) -> answers.Gallery:
     """Create a gallery: a set of users who are searched together."""
-    return answers.Gallery(**await run.change(administration.create_gallery, caller, **form.model_dump()))
+    return _answer(await run.change(administration.create_gallery, caller, **form.model_dump()))
 
 
 @router.get("/galleries")
@@ -30,17 +30,47 @@ async def list_galleries(
     run: Run, _caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
 ) -> answers.Page[answers.Gallery]:
     """List the galleries, in order of name."""
-    found = await run.look_up(administration.list_galleries, **one_more(form))
-    return answers.Page[answers.Gallery](**page(form, found, by="name"))
+    found = await run.look_up(administration.list_galleries, after=form.after, limit=form.limit + 1)
+    return answers.Page[answers.Gallery](**page(form, [_answer(each) for each in found], by="name"))
 
 
-@router.get("/galleries/{name}")
-async def get_gallery(run: Run, caller: Admin, form: OneGallery) -> answers.Gallery:
+@router.get("/galleries/{name}", openapi_extra=refuses("unknown_gallery"))
+async def get_gallery(
+    run: Run, caller: Admin, form: Annotated[forms.OneGallery, Depends(Reads(forms.OneGallery))]
+) -> answers.Gallery:
     """Show one gallery."""
-    return answers.Gallery(**await run.look_up(administration.get_gallery, caller, name=form.name))
+    return _answer(await run.look_up(administration.get_gallery, caller, name=form.name))
 
 
-@router.delete("/galleries/{name}", status_code=204)
-async def delete_gallery(run: Run, caller: Admin, form: OneGallery) -> None:
-    """Erase a gallery with all its users, and end the keys that are tied to it."""
-    await run.change(erasure.delete_gallery, caller, name=form.name)
+@router.patch("/galleries/{name}", openapi_extra=refuses("unknown_gallery", "erasure_pending"))
+async def change_gallery(
+    run: Run,
+    caller: Admin,
+    form: Annotated[forms.OneGallery, Depends(Reads(forms.OneGallery, only="url"))],
+    body: Annotated[forms.GalleryChanges, Depends(Reads(forms.GalleryChanges, only="body"))],
+) -> answers.Gallery:
+    """Set how long a gallery keeps its events. Older ones are erased at once, and null erases them all."""
+    return _answer(await run.change(administration.change_gallery, caller, name=form.name, **body.model_dump()))
+
+
+@router.delete(
+    "/galleries/{name}", status_code=204, openapi_extra=refuses("unknown_gallery", "gallery_changed", "erasure_pending")
+)
+async def delete_gallery(
+    run: Run, caller: Admin, form: Annotated[forms.DeleteGallery, Depends(Reads(forms.DeleteGallery))]
+) -> None:
+    """Erase a gallery with all its users and events, and end the keys that are tied to it."""
+    await run.change(erasure.delete_gallery, caller, name=form.name, expected_users=form.users)
+
+
+def _answer(overview: Overview) -> answers.Gallery:
+    gallery = overview.gallery
+    return answers.Gallery(
+        **dict(answers.GalleryKind.model_validate(gallery)),
+        users=overview.users,
+        samples=overview.samples,
+        keep_events_days=gallery.keep_events_days,
+        recording_since=moment_of(gallery.recording_since) if gallery.recording_since else None,
+        keys=[answers.NamedKey.model_validate(key) for key in overview.keys],
+        created_at=moment_of(gallery.created_at),
+    )

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Depends
 
 from thenar.api import answers, forms
 from thenar.api.access import Matcher, Operator
-from thenar.api.description import errors
-from thenar.api.paging import one_more, page
+from thenar.api.description import refuses
+from thenar.api.paging import page
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
 from thenar.service import administration
@@ -20,7 +20,8 @@ async def create_key(
     run: Run, caller: Operator, form: Annotated[forms.NewKey, Depends(Reads(forms.NewKey))]
 ) -> answers.NewKey:
     """Make a key. It is shown this once, and only its hash is stored."""
-    return answers.NewKey(**await run.change(administration.create_key, caller, **form.model_dump()))
+    key, token = await run.change(administration.create_key, caller, **form.model_dump())
+    return answers.NewKey(**dict(answers.Key.model_validate(key)), key=token)
 
 
 @router.get("/keys")
@@ -28,11 +29,11 @@ async def list_keys(
     run: Run, _caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
 ) -> answers.Page[answers.Key]:
     """List the keys that work."""
-    found = await run.look_up(administration.list_keys, **one_more(form))
+    found = await run.look_up(administration.list_keys, after=form.after, limit=form.limit + 1)
     return answers.Page[answers.Key](**page(form, found, by="id"))
 
 
-@router.delete("/keys/{id}", status_code=204, responses=errors(409))
+@router.delete("/keys/{id}", status_code=204, openapi_extra=refuses("unknown_key", "last_admin_key"))
 async def revoke_key(run: Run, caller: Operator, form: Annotated[forms.OneKey, Depends(Reads(forms.OneKey))]) -> None:
     """Revoke a key, at once and on every replica. The last admin key cannot be revoked."""
     await run.change(administration.revoke_key, caller, key_id=form.id)
@@ -44,4 +45,5 @@ async def whoami(
 ) -> answers.Identity:
     """Show what the calling key may do."""
     usable = await run.look_up(administration.galleries_of, caller)
-    return answers.Identity.model_validate({"key_id": caller.id, "galleries": usable, **vars(caller)})
+    kinds = [answers.GalleryKind.model_validate(gallery) for gallery in usable]
+    return answers.Identity(**dict(answers.KeyTerms.model_validate(caller)), key_id=caller.id, galleries=kinds)

@@ -1,4 +1,4 @@
-"""Health, metrics and the audit trail."""
+"""Health and metrics."""
 
 from typing import Annotated
 
@@ -7,24 +7,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from thenar.api import answers, forms
-from thenar.api.access import Monitor, Operator
-from thenar.api.description import errors
-from thenar.api.paging import one_more, page
+from thenar.api.access import Monitor
+from thenar.api.description import refuses
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
 from thenar.monitoring import metrics_text
-from thenar.service import administration
 
 router = APIRouter(tags=["operation"])
-
-
-@router.get("/audit")
-async def list_audit(
-    run: Run, _caller: Operator, form: Annotated[forms.ListAudit, Depends(Reads(forms.ListAudit))]
-) -> answers.Page[answers.AuditEntry]:
-    """List who changed what, oldest first."""
-    found = await run.look_up(administration.list_audit, **one_more(form))
-    return answers.Page[answers.AuditEntry](**page(form, found, by="id"))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -39,7 +28,11 @@ async def healthz() -> answers.Health:
     return answers.Health(status="ok")
 
 
-@router.get("/readyz", summary="Readiness", responses=errors(503))
+@router.get(
+    "/readyz",
+    summary="Readiness",
+    openapi_extra=refuses("starting", "rebuilding", "database_unavailable", "secret_rotated", "busy"),
+)
 async def readyz(run: Run) -> answers.Health:
     """Answers 200 when the database can be reached and the galleries are ready, and 503 otherwise."""
     await run.check(lambda _service: run.upkeep.check_ready())

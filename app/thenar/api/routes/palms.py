@@ -1,14 +1,13 @@
 """The routes that take pictures."""
 
-import base64
 from typing import Annotated
 
-import cv2
 from fastapi import APIRouter, Depends, Request
 
 from thenar.api import answers, forms
 from thenar.api.access import Enroller, Matcher
-from thenar.api.description import errors
+from thenar.api.description import refuses
+from thenar.api.pictures import data_url
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
 from thenar.imaging.crop import CORE
@@ -18,7 +17,14 @@ from thenar.service import enrolment, recognition
 router = APIRouter(tags=["palms"])
 
 
-@router.post("/enroll", status_code=201, responses=errors(409, 429))
+@router.post(
+    "/enroll",
+    status_code=201,
+    openapi_extra=refuses(
+        *("unknown_user", "user_exists", "palm_already_enrolled", "palm_mismatch", "same_palm", "too_many_palms"),
+        *("different_palms", "too_many_samples", "too_many_attempts", "erasure_pending"),
+    ),
+)
 async def enroll(
     run: Run, caller: Enroller, form: Annotated[forms.Enroll, Depends(Reads(forms.Enroll))]
 ) -> answers.Enrolment:
@@ -30,49 +36,59 @@ async def enroll(
         gallery=form.gallery,
         user_id=form.user_id,
         mode=form.mode,
+        other_hand=form.other_hand,
         force=form.force,
+        live=form.live,
     )
-    images = [answers.EnrolledImage(quality=palm.quality, roi=_corners(palm)) for palm in done.palms]
-    return answers.Enrolment(
-        user_id=form.user_id, gallery=done.gallery, samples=done.samples, added=done.added, images=images
-    )
+    images = [answers.EnrolledImage(quality=palm.quality, hand=palm.hand, roi=_corners(palm)) for palm in done.images]
+    return answers.Enrolment(**dict(answers.User.model_validate(done.user)), added=done.added, images=images)
 
 
-@router.post("/identify", responses=errors(429))
+@router.post("/identify", openapi_extra=refuses("threshold_too_low", "too_many_attempts"))
 async def identify(
     request: Request, run: Run, caller: Matcher, form: Annotated[forms.Identify, Depends(Reads(forms.Identify))]
 ) -> answers.Identification:
     """Find whose palm this is. The default threshold rises with the gallery, to admit 1 stranger in 1,000 at most."""
     found = await run.match(recognition.identify, caller, form.uploads, **form.model_dump())
     user_id, score = found.matches[0] if found.matches else (None, None)
-    _note(request, match=bool(found.matches))
+    request.state.outcome = found.admission.outcome
     return answers.Identification(
         match=bool(found.matches),
         user_id=user_id,
         score=score,
         threshold=found.threshold,
+        reason=found.admission.reason,
+        attributes=found.admission.attributes,
         candidates=[answers.Candidate.model_validate(match) for match in found.matches],
         gallery=found.gallery,
     )
 
 
-@router.post("/verify", responses=errors(429))
+@router.post("/verify", openapi_extra=refuses("unknown_user", "threshold_too_low", "too_many_attempts"))
 async def verify(
     request: Request, run: Run, caller: Matcher, form: Annotated[forms.Verify, Depends(Reads(forms.Verify))]
 ) -> answers.Verification:
     """Check a palm against one user. The score does not depend on who else is enrolled."""
-    verdict = await run.match(recognition.verify, caller, form.uploads, **form.model_dump())
-    _note(request, match=verdict.match)
-    return answers.Verification(match=verdict.match, user_id=form.user_id, **vars(verdict))
+    verdict, admission = await run.match(recognition.verify, caller, form.uploads, **form.model_dump())
+    request.state.outcome = admission.outcome
+    return answers.Verification(
+        match=admission.match,
+        user_id=form.user_id,
+        score=verdict.score,
+        threshold=verdict.threshold,
+        reason=admission.reason,
+        attributes=admission.attributes,
+        gallery=verdict.gallery,
+    )
 
 
-@router.post("/compare")
+@router.post("/compare", openapi_extra=refuses("threshold_too_low"))
 async def compare(
     request: Request, run: Run, caller: Matcher, form: Annotated[forms.Compare, Depends(Reads(forms.Compare))]
 ) -> answers.Comparison:
     """Check whether two pictures show the same palm. Nothing is stored."""
     verdict = await run.match(recognition.compare, caller, form.uploads, **form.model_dump())
-    _note(request, match=verdict.match)
+    request.state.outcome = "match" if verdict.match else "no_match"
     return answers.Comparison.model_validate(verdict)
 
 
@@ -84,25 +100,18 @@ async def inspect(
     camera, seen = await run.match(recognition.inspect, caller, form.uploads, **form.model_dump())
     return answers.Inspection(
         usable=seen.refusal is None,
+        fit_to_enroll=seen.fit_to_enroll,
+        hand=seen.palm.hand if seen.palm else None,
         code=seen.refusal.code if seen.refusal else None,
         advice=seen.refusal.detail if seen.refusal else None,
         quality=seen.palm.quality if seen.palm else None,
         roi=_corners(seen.palm) if seen.palm else None,
         size=seen.size,
-        preview=_preview(seen.palm) if seen.palm else None,
+        preview=data_url(seen.palm.crop[0][CORE]) if seen.palm else None,
         capture=camera.capture,
         gallery=camera.gallery,
     )
 
 
-def _note(request: Request, *, match: bool) -> None:
-    request.state.outcome = "match" if match else "no_match"
-
-
 def _corners(palm: Palm) -> list[tuple[float, float]]:
     return [(round(x, 1), round(y, 1)) for x, y in palm.roi.tolist()]
-
-
-def _preview(palm: Palm) -> str:
-    _, png = cv2.imencode(".png", palm.crop[0][CORE])
-    return f"data:image/png;base64,{base64.b64encode(png.tobytes()).decode()}"

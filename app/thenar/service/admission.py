@@ -1,0 +1,69 @@
+"""What follows from a comparison: suspension, attributes, the event and the gallery's metrics."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import bindparam, select
+
+from thenar.matching.search import Candidate
+from thenar.monitoring import ATTEMPTS
+from thenar.service.service import Service
+from thenar.store import attributes, tables
+from thenar.store.attributes import Attributes
+from thenar.store.events import NewEvent, Outcome, Route
+from thenar.store.galleries import Gallery
+from thenar.store.keys import Key
+from thenar.store.store import Transaction
+
+_users = tables.users.c
+_STANDING = (
+    select(_users.user_id, _users.person_id, _users.suspended_until, tables.attributes.c.sealed)
+    .outerjoin_from(tables.users, tables.attributes)
+    .where(_users.gallery_id == bindparam("gallery"), _users.user_id.in_(bindparam("users", expanding=True)))
+)
+
+
+@dataclass(frozen=True)
+class Admission:
+    outcome: Outcome = "no_match"
+    matches: Sequence[Candidate] = ()  # those who may be named, best first
+    attributes: Attributes | None = None  # of the best
+    person_id: str | None = None  # whom the event is about
+    score: float | None = None
+
+    @property
+    def match(self) -> bool:
+        return self.outcome == "match"
+
+    @property
+    def reason(self) -> Literal["suspended"] | None:
+        return "suspended" if self.outcome == "suspended" else None
+
+
+def decide(tx: Transaction, gallery: Gallery, compared: Sequence[Candidate], threshold: float) -> Admission:
+    """Judge a search's matches, best first, or the one claim of a verification.
+
+    If the best is suspended, nobody is admitted: the next best may be the same person under another id.
+    """
+    asked = {"gallery": gallery.id, "users": [each.user_id for each in compared]}
+    standing = {row.user_id: row for row in tx.sql.execute(_STANDING, asked)} if compared else {}
+    if not compared or compared[0].user_id not in standing:  # erased or renamed since the search
+        return Admission()
+    score, best, now = compared[0].score, standing[compared[0].user_id], time.time()
+    admitted = {user_id for user_id, row in standing.items() if (row.suspended_until or 0) <= now}
+    if score < threshold:
+        return Admission("no_match", person_id=best.person_id, score=score)
+    if best.user_id not in admitted:
+        return Admission("suspended", person_id=best.person_id, score=score)
+    matches = [each for each in compared if each.user_id in admitted]
+    return Admission("match", matches, attributes.opened(tx, best.person_id, best.sealed), best.person_id, score)
+
+
+def note(service: Service, caller: Key, gallery: Gallery, route: Route, admission: Admission) -> None:
+    """Call once the answer is certain. It waits for nothing."""
+    ATTEMPTS.labels(gallery.name, route, admission.outcome).inc()
+    if gallery.keep_events_days is not None:
+        person_id, outcome, score = admission.person_id, admission.outcome, admission.score
+        service.events.note(NewEvent(gallery.id, time.time(), person_id, route, outcome, score, caller.id))

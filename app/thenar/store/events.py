@@ -1,0 +1,108 @@
+"""Events: who was recognised, where and when. They name a `person_id`, and so follow a user and end with them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
+
+from thenar.store.galleries import Gallery
+from thenar.store.paging import Window
+from thenar.store.store import Transaction
+from thenar.store.tables import events, galleries, keys, users
+from thenar.store.users import User
+
+Route = Literal["identify", "verify"]
+Outcome = Literal["match", "no_match", "suspended"]
+
+DAY = 24 * 60 * 60
+
+_EVENTS = (
+    select(events.c.id, events.c.at, galleries.c.name, users.c.user_id, events.c.route, events.c.outcome)
+    .add_columns(events.c.score, events.c.key_id, keys.c.name)
+    .join_from(events, galleries)
+    .outerjoin(users, events.c.person_id == users.c.person_id)
+    .outerjoin(keys, events.c.key_id == keys.c.id)
+)
+_NOTE_MATCH = (
+    update(users)
+    .where(users.c.person_id == bindparam("person"), users.c.gallery_id == bindparam("gallery"))
+    .where(func.coalesce(users.c.last_matched_at, 0) < bindparam("at"))
+    .values(last_matched_at=bindparam("at"))
+)
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    gallery_id: str
+    at: float
+    person_id: str | None
+    route: Route
+    outcome: Outcome
+    score: float | None
+    key_id: str
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    at: float
+    gallery: str
+    user_id: str | None
+    route: Route
+    outcome: Outcome
+    score: float | None
+    key_id: str
+    key_name: str | None
+
+
+def add(tx: Transaction, new: Sequence[NewEvent]) -> list[NewEvent]:
+    """Store events without waiting for any row, and return those whose user or gallery is just being changed.
+
+    Those of a user who has been erased, or of a gallery that no longer records, are dropped.
+    """
+    recording = select(galleries.c.id).where(
+        galleries.c.id.in_({event.gallery_id for event in new}), galleries.c.keep_events_days.is_not(None)
+    )
+    people = select(users.c.person_id).where(users.c.person_id.in_({event.person_id for event in new}))
+    free = {None, *tx.sql.scalars(recording.with_for_update(read=True, key_share=True, skip_locked=True))}
+    free |= set(tx.sql.scalars(people.with_for_update(key_share=True, skip_locked=True)))
+    existing = {None, *tx.sql.scalars(recording), *tx.sql.scalars(people)}
+
+    ready = [event for event in new if {event.gallery_id, event.person_id} <= free]
+    if ready:
+        tx.sql.execute(insert(events), [asdict(event) for event in ready])
+    if matches := [event for event in ready if event.outcome == "match"]:
+        rows = [{"person": each.person_id, "gallery": each.gallery_id, "at": each.at} for each in matches]
+        tx.sql.execute(_NOTE_MATCH, rows)
+    return [event for event in new if {event.gallery_id, event.person_id} <= existing and event not in ready]
+
+
+def page(tx: Transaction, gallery: Gallery, window: Window, *, user: User | None = None) -> list[Event]:
+    query = _EVENTS.where(events.c.gallery_id == gallery.id, ~_is_expired(gallery))
+    if user:
+        query = query.where(events.c.person_id == user.person_id)
+    return [Event(*row) for row in tx.sql.execute(window.of(query, events))]
+
+
+def of_user(tx: Transaction, user: User) -> list[Event]:
+    """In every gallery that they have been in."""
+    query = _EVENTS.where(events.c.person_id == user.person_id).order_by(events.c.id)
+    return [Event(*row) for row in tx.sql.execute(query)]
+
+
+def has_expired(tx: Transaction, gallery: Gallery) -> bool:
+    query = select(events.c.id).where(events.c.gallery_id == gallery.id, _is_expired(gallery))
+    return tx.sql.scalar(query.limit(1)) is not None
+
+
+def remove_expired(tx: Transaction, gallery: Gallery, *, limit: int | None = None) -> int:
+    expired = select(events.c.id).where(events.c.gallery_id == gallery.id, _is_expired(gallery)).limit(limit)
+    return tx.sql.execute(delete(events).where(events.c.id.in_(expired))).rowcount
+
+
+def _is_expired(gallery: Gallery) -> ColumnElement[bool]:
+    if gallery.keep_events_days is None:
+        return events.c.at.is_not(None)
+    return events.c.at < time.time() - gallery.keep_events_days * DAY
