@@ -5,6 +5,12 @@ import pytest
 from thenar.testing import LiveService, Postgres, postgres_programs
 
 
+def lacking(program):
+    """Skip a test that needs it, but not in CI."""
+    stop = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
+    stop(f"needs {program}: install it")
+
+
 @pytest.fixture(scope="session")
 def live_service(tmp_path_factory):
     """One `thenar serve` on SQLite for the whole run. Each test makes a gallery of its own in it."""
@@ -15,7 +21,6 @@ def live_service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     if postgres_programs() is None:
-        stop = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
-        stop("needs Postgres: install it, so that `initdb` is on the PATH or under /usr/lib/postgresql")
+        lacking("Postgres, with `initdb` on the PATH or under /usr/lib/postgresql")
     with Postgres() as server:
         yield server

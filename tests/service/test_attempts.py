@@ -5,6 +5,8 @@ from sqlalchemy import update
 
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, refusal, shots
+from thenar.matching.scale import false_match_rate
+from thenar.service import guessing
 from thenar.store import tables
 from thenar.store.store import open_store
 
@@ -90,3 +92,37 @@ def test_limits_are_shared_by_replicas_and_end_with_time(settings):
         assert admin.with_key("match").identify(OTHER).status_code == 200
         let_pass(settings, 60)
         assert door.who(1) == "alice"
+
+
+def test_past_the_limit_a_match_must_be_better_by_what_the_further_tries_are_worth(settings, monkeypatch):
+    monkeypatch.setattr(guessing, "FURTHER_TRIES", 4)
+    with in_process(settings.model_copy(update={"misses_per_minute": 1})) as client:
+        admin = Caller(client).in_new_gallery("door")
+        admin.enroll("alice", shots(1, 0))
+        door = admin.with_key("match")
+        score = door.identify(OWN).json()["score"]
+        assert door.identify(OWN, threshold=score - 0.19).json()["match"]
+        assert door.identify(OTHER).status_code == 200
+
+        assert door.identify(OWN, threshold=score - 0.21).json()["match"]
+        narrowly, strangely = door.identify(OWN, threshold=score - 0.19), door.identify(OTHER)
+        assert refusal(narrowly) == refusal(strangely) == (429, "too_many_attempts")
+        assert narrowly.json().keys() == strangely.json().keys()
+
+        assert door.who(1) == "alice"
+        door.identify(OTHER)
+        assert refusal(door.identify(OWN)) == (429, "too_many_attempts")
+
+
+def test_the_raise_pays_for_the_further_tries():
+    assert guessing.FURTHER_TRIES * false_match_rate(0.5 + guessing.RAISED_BY) == pytest.approx(false_match_rate(0.5))
+
+
+def test_a_clock_that_is_set_back_prolongs_no_pause(settings):
+    with in_process(settings.model_copy(update={"misses_per_minute": 1})) as client:
+        admin = Caller(client).in_new_gallery("door")
+        admin.enroll("alice", shots(1, 0))
+        door = admin.with_key("match")
+        assert fail(door, 6)[-1] == [door.identify(OTHER).status_code for _ in range(2)][-1] == 429
+        let_pass(settings, -3600)
+        assert fail(door, 2) == [door.identify(OTHER).status_code for _ in range(2)] == [200, 429]

@@ -11,12 +11,14 @@ import psutil
 import pytest
 from sqlalchemy import Engine, event, update
 
+import thenar.store.postgres
 from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.api import runtime
 from thenar.errors import ThenarError
+from thenar.service import upkeep
 from thenar.store import galleries, tables
-from thenar.testing import SECRET, LiveService, Postgres, wait_until
+from thenar.testing import SECRET, LiveService, Postgres, frozen, wait_until
 
 
 def churn(caller, palms, expected):
@@ -95,11 +97,15 @@ def test_while_the_database_is_away_and_after(own_postgres, tmp_path):
     with LiveService(tmp_path, database_url=url, secret=SECRET) as service, service.client() as client:
         admin = Caller(client).in_new_gallery("door")
         admin.enroll("alice", shots(1))
+        monitor, door = admin.with_key("monitor"), admin.with_key("match")
+        time.sleep(4 * upkeep.ROUND_SECONDS)  # for the worker to learn of a key that it has never been shown
         own_postgres.crash()
         try:
             for reply in (admin.identify(drawn(1)), admin.enroll("bob", shots(2)), admin.get("/readyz")):
                 assert (*refusal(reply), reply.headers["retry-after"]) == (503, "database_unavailable", "1")
             assert admin.get("/healthz").status_code == 200
+            assert 'outcome="database_unavailable"' in monitor.get("/metrics").text
+            assert refusal(door.get("/metrics")) == (503, "database_unavailable")
         finally:
             own_postgres.start()
         assert admin.get("/readyz").status_code == 200
@@ -107,21 +113,25 @@ def test_while_the_database_is_away_and_after(own_postgres, tmp_path):
         assert (admin.who(1), admin.who(2)) == ("alice", "bob")
 
 
-def test_a_database_that_hangs_is_away_too(own_postgres, tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "LOOKUP_SECONDS", 1)
-    with in_process(settings_for(tmp_path, own_postgres.new_database())) as client:
-        admin = Caller(client)
-        processes = own_postgres.family()
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.suspend()
-        try:
-            assert refusal(admin.get("/readyz")) == refusal(admin.get("/users")) == (503, "database_unavailable")
-        finally:
-            for process in processes:
-                with suppress(psutil.NoSuchProcess):
-                    process.resume()
+def test_a_database_that_freezes_is_away_too(own_postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "LOOKUP_SECONDS", 2)
+    monkeypatch.setattr(thenar.store.postgres, "SILENT_SECONDS", 0.5)
+    settings = settings_for(tmp_path, f"{own_postgres.new_database()}&connect_timeout=2")
+    with in_process(settings) as client, direct(settings) as other, ThreadPoolExecutor() as pool:
+        admin = Caller(client, gallery="crops")
+        wait_until(lambda: admin.get("/metrics").is_success)
+        with other.service.store.writing() as tx:
+            galleries.lock(tx, other.gallery)
+            in_progress = pool.submit(admin.enroll, "alice", shots(1, 0))
+            wait_until(lambda: tx.sql.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar())
+            time.sleep(1.5)
+            assert not in_progress.done()  # a server that is only slow is waited for
+            with frozen(own_postgres.family()):
+                replies = [admin.get("/readyz"), admin.identify(drawn(1)), in_progress.result(timeout=60)]
+                assert set(map(refusal, replies)) == {(503, "database_unavailable")}
+                assert admin.get("/metrics").status_code == 200
         wait_until(lambda: admin.get("/readyz").is_success)
+        assert admin.users() == {}
 
 
 def test_a_database_that_has_become_read_only(own_postgres, tmp_path):

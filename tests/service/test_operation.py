@@ -96,6 +96,8 @@ def test_a_port_in_use_is_one_clear_line(live_service, tmp_path):
         ("THENAR_ADMIN_KEY", "hunter2 with spaces"),
         ("THENAR_DATABASE_URL", "mysql://me:hunter2@localhost/palms"),
         ("THENAR_DATABASE_URL", "hunter2"),
+        ("THENAR_DATABASE_URL", "postgresql://me:hunter2@localhost/palms?no_such_option=1"),
+        ("THENAR_ALLOWED_ORIGINS", "desk.example.com/page"),
         ("THENAR_THREADS", "0"),
         ("THENAR_ENCODER", "absent.onnx"),
     ],

@@ -2,7 +2,7 @@
 
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.palms import drawn
 from tests.service.calls import Caller, refusal, shots
-from thenar.testing import SECRET, LiveService
+from thenar.testing import SECRET, LiveService, frozen
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +30,6 @@ def replicas(services):
         first.headers["Connection"] = "close"  # so that any worker may get any request
         one = Caller(first).in_new_gallery(f"test-{uuid.uuid4().hex[:8]}")
         yield one, replace(one, client=second)
-
-
-@contextmanager
-def paused(process):
-    process.suspend()
-    try:
-        yield
-    finally:
-        process.resume()
 
 
 def in_parallel(replicas, count, call):
@@ -129,9 +120,9 @@ def test_metrics_add_up_over_workers(services, replicas):
     one = replicas[0]
     workers = services[0].workers()
     for worker in workers:
-        with paused(worker):
+        with frozen([worker]):
             for _ in range(3):
                 one.send("/compare", [])
     for worker in workers:
-        with paused(worker):
+        with frozen([worker]):
             assert count() == 6

@@ -26,13 +26,14 @@ from thenar.service.service import Service
 from thenar.settings import Settings
 
 SHUTDOWN_SECONDS = 20
+SILENT_WORKER_SECONDS = 30  # after which it is replaced
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
     """Whatever can stop the start is tried here first, so that it makes one clear message."""
     logs = logging_config(settings.log_level)
     logging.config.dictConfig(logs)
-    with _listen(host, port) as listener, tempfile.TemporaryDirectory(prefix="thenar-metrics-") as metrics:
+    with listen(host, port) as listener, tempfile.TemporaryDirectory(prefix="thenar-metrics-") as metrics:
         with closing(Service(settings)) as service:
             _announce(settings, listener, made_key=service.prepare())
         config = uvicorn.Config(
@@ -46,7 +47,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             ws="none",
             timeout_keep_alive=SILENT_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-            timeout_worker_healthcheck=30,
+            timeout_worker_healthcheck=SILENT_WORKER_SECONDS,
         )
         if workers > 1:
             load_method.cache_clear()  # the supervisor has no more use for the models
@@ -89,7 +90,7 @@ def worker() -> FastAPI:
     return create_app()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
