@@ -32,8 +32,8 @@ def environment(**settings: object) -> dict[str, str]:
     return inherited | {f"THENAR_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
-def command_line(*arguments: object) -> list[str]:
-    return [sys.executable, "-m", "thenar", *map(str, arguments)]
+def command_line(*arguments: object, python: str = sys.executable) -> list[str]:
+    return [python, "-m", "thenar", *map(str, arguments)]
 
 
 def thenar(*arguments: object, **settings: object) -> subprocess.CompletedProcess[str]:
@@ -79,13 +79,15 @@ def stalled_upload(port: int, key: str, path: str, *, sent: int = 100) -> socket
 class LiveService:
     """`thenar serve` on a free port. As a context manager it waits until the service is ready, and ends it."""
 
-    def __init__(self, data_dir: Path | str, *, workers: int = 1, **settings: object) -> None:
+    def __init__(
+        self, data_dir: Path | str, *, workers: int = 1, python: str = sys.executable, **settings: object
+    ) -> None:
         self.settings = {"data_dir": data_dir, "admin_key": ADMIN_KEY, **settings}
         self.admin_key = self.settings["admin_key"]
         self.port, self._workers = free_port(), workers
         self.url = f"http://127.0.0.1:{self.port}"
         self._output = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115 (lives as long as this object)
-        command = command_line("serve", "--port", self.port, "--workers", workers)
+        command = command_line("serve", "--port", self.port, "--workers", workers, python=python)
         self.process = psutil.Popen(command, env=environment(**self.settings), stdout=self._output, stderr=self._output)
 
     def __enter__(self) -> Self:
