@@ -1,9 +1,12 @@
 """Time the service over HTTP, on the folders that `benchmarks.speed_galleries` builds. Needs an idle Linux machine.
 
-python -m benchmarks.speed PALM_DATA FOLDER [--sizes 600 10000 100000] [--postgres]
+python -m benchmarks.speed PALM_DATA FOLDER [--sizes 600 10000 100000 1000000] [--postgres] [--other PYTHON]
 """
 
 import argparse
+import os
+import shutil
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,86 +15,128 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import create_engine, insert, select, text
-from threadpoolctl import threadpool_limits
 
-from benchmarks.speed_galleries import EXTRACTOR, SAMPLES, SIZES, open_service
+from benchmarks.real_sets import one_thread, palm_files
+from benchmarks.speed_fillers import SAMPLES, TONGJI_RETURNS
+from benchmarks.speed_galleries import OTHER, SIZES
 from benchmarks.speed_tools import (
+    WEBCAM_BURSTS,
+    WEBCAM_ENROLLED,
+    WEBCAM_STILLS,
+    WEBCAM_VISITS,
     Connection,
     encoded,
+    filler_ids,
     memory,
-    palms_of,
+    on_postgres,
     report,
     report_times,
     resized,
     returns_of,
     serving,
     timed,
+    webcam_frames,
 )
-from thenar.imaging.acquisition import acquire
-from thenar.matching.search import Scorer
-from thenar.store import galleries, tables, templates
-from thenar.store.schema import migrate
-from thenar.testing import ADMIN_KEY, Postgres
+from thenar.testing import ADMIN_KEY
 
-SECOND_VISIT = ("2_01", "2_05", "2_09")
 STRANGERS = 200
-NEWCOMERS, NEWCOMERS_AT_ONCE = 100, 10
-HANDS, SHOWINGS = 8, 5
-CONNECTIONS, ROUNDS, ROUND_SECONDS = 16, 7, 4
+NEWCOMERS = 100
+DELETIONS_TIMED = 30  # the other newcomers are erased at once
+ERASED, ERASED_AMONG = 1000, 10_000
+HANDS, SHOWINGS = 8, 3
+CONNECTIONS, ROUNDS, ROUND_SECONDS = 16, 5, 2
+TURN = 50  # requests to one installation before the other has its turn
 
 
-def identification(service, image, gallery="crops"):
-    return encoded(service.door_key, "POST", "/identify", [image], gallery=gallery)
+def identification(service, *images, gallery="crops"):
+    """Of a picture or a burst."""
+    part = "image" if len(images) == 1 else "frame"
+    return encoded(service.door_key, "POST", "/identify", images, part, gallery=gallery)
+
+
+def strangers_of(palm_data):
+    """IITD's palms. They cost the most, since every shortlist is tried for them."""
+    return [files[0].read_bytes() for files in palm_files(palm_data / "iitd").values()][:STRANGERS]
 
 
 def identify_crops(service, palm_data, label):
-    """IITD's palms are the strangers. They cost the most, since every shortlist is tried for them."""
-    returns = returns_of(palm_data, SECOND_VISIT)
+    """A palm returns only after all others, so that none is timed just after its line codes were read."""
+    returns = [each for shot in TONGJI_RETURNS for each in returns_of(palm_data, [shot])]
     answers, times = timed(service, [identification(service, image) for _, image in returns])
     report_times(f"{label}: /identify, a member", times)
+    report_times(f"{label}: /identify, a member's first since the start", times[: len(times) // len(TONGJI_RETURNS)])
     right = sum(answer.get("user_id") == name for answer, (name, _) in zip(answers, returns, strict=True))
     mistaken = sum(answer.get("match", False) for answer in answers) - right
     report(f"{label}: recognised", f"{right}/{len(returns)} ({right / len(returns):.2%}), {mistaken} taken for another")
 
-    strangers = [files[0].read_bytes() for files in palms_of(palm_data / "iitd").values()][:STRANGERS]
-    answers, times = timed(service, [identification(service, image) for image in strangers])
+    answers, times = timed(service, [identification(service, image) for image in strangers_of(palm_data)])
     report_times(f"{label}: /identify, a stranger", times)
     report(f"{label}: strangers admitted", f"{sum(each.get('match', False) for each in answers)}/{len(answers)}")
 
 
 def enrol_and_delete(service, palm_data, label):
-    """A few newcomers at a time, so that the gallery keeps its size. Members are identified during the deletions."""
-    newcomers = list(palms_of(palm_data / "iitd").items())[:NEWCOMERS]
-    members = [identification(service, image) for _, image in returns_of(palm_data)]
-    enrolments, deletions, meanwhile = [], [], []
-    for start in range(0, NEWCOMERS, NEWCOMERS_AT_ONCE):
-        enrolled = []
-        for name, files in newcomers[start : start + NEWCOMERS_AT_ONCE]:
-            images = [file.read_bytes() for file in files[:SAMPLES]]
-            request = encoded(ADMIN_KEY, "POST", "/enroll", images, gallery="crops", user_id=f"new-{name}")
-            (answer,), times = timed(service, [request])
-            if answer.get("added"):
-                enrolments += times
-                enrolled.append(encoded(ADMIN_KEY, "DELETE", f"/users/new-{name}?gallery=crops"))
-        with in_the_background(service, members, meanwhile):
-            deletions += timed(service, enrolled)[1]
+    """Members are identified during the deletions."""
+    enrolled, enrolments, meanwhile = [], [], []
+    for name, files in list(palm_files(palm_data / "iitd").items())[:NEWCOMERS]:
+        images, user_id = [file.read_bytes() for file in files[:SAMPLES]], f"new-{name}"
+        (answer,), times = timed(
+            service, [encoded(ADMIN_KEY, "POST", "/enroll", images, gallery="crops", user_id=user_id)]
+        )
+        if answer.get("added"):
+            enrolments += times
+            enrolled.append(user_id)
     report_times(f"{label}: /enroll, three crops", enrolments)
-    report_times(f"{label}: DELETE", deletions)
+    deletions = [encoded(ADMIN_KEY, "DELETE", f"/users/{each}?gallery=crops") for each in enrolled[:DELETIONS_TIMED]]
+    with in_the_background(service, [identification(service, image) for _, image in returns_of(palm_data)], meanwhile):
+        answers, times = timed(service, deletions)
+    assert not any(answers), answers
+    report_times(f"{label}: DELETE", times)
     report_times(f"{label}: /identify during DELETE", meanwhile)
+    erase(service, enrolled[DELETIONS_TIMED:])
+
+
+def erase(service, user_ids):
+    """Returns the seconds that it took."""
+    with service.client() as admin:
+        answer = admin.post("/erasures", json={"gallery": "crops", "user_ids": user_ids}).raise_for_status()
+    assert len(answer.json()["erased"]) == len(user_ids)
+    return answer.elapsed.total_seconds()
 
 
 def identify_hands(service, palm_data):
-    palms = list(palms_of(palm_data / "phone").items())[:HANDS]
-    for name, files in palms:
-        images = [file.read_bytes() for file in files[:SAMPLES]]
+    def enrol(name, images):
         timed(service, [encoded(ADMIN_KEY, "POST", "/enroll", images, gallery="hands", user_id=name)])
-    for what, size in (("640 x 480", (640, 480)), ("12 MP", (4000, 3000))):
-        photos = [(name, resized(file, size)) for name, files in palms for file in files[SAMPLES : SAMPLES + 3]]
-        answers, times = timed(service, [identification(service, photo, "hands") for _, photo in photos] * SHOWINGS)
-        right = sum(answer.get("user_id") == name for answer, (name, _) in zip(answers, photos, strict=False))
-        megabytes = np.mean([len(photo) for _, photo in photos]) / 10**6
-        report_times(f"/identify, a hand at {what} ({megabytes:.2f} MB; {right}/{len(photos)} recognised)", times)
+
+    def identify(what, showings):
+        requests = [identification(service, *images, gallery="hands") for _, images in showings]
+        answers, times = timed(service, requests * SHOWINGS)
+        right = sum(answer.get("user_id") == name for answer, (name, _) in zip(answers, showings, strict=False))
+        report_times(f"/identify, {what} ({right}/{len(showings)} recognised)", times)
+
+    first, *later = WEBCAM_VISITS
+    enrol("webcam", webcam_frames(palm_data, first, WEBCAM_ENROLLED))
+    for what, showings in (("still", [[frame] for frame in WEBCAM_STILLS]), ("burst of eight", WEBCAM_BURSTS)):
+        frames = [webcam_frames(palm_data, visit, showing) for visit in later for showing in showings]
+        identify(f"a 640 x 480 {what}", [("webcam", images) for images in frames])
+
+    palms = list(palm_files(palm_data / "phone").items())[:HANDS]
+    for name, files in palms:
+        enrol(name, [file.read_bytes() for file in files[:SAMPLES]])
+    identify("a 12 MP photo", [(name, [resized(files[SAMPLES], (4000, 3000))]) for name, files in palms])
+
+
+def against_other(folder, palm_data, python):
+    """The two installations take short turns, so that a machine whose speed drifts treats them alike."""
+    with serving(folder / str(SIZES[0])) as this, serving(folder / OTHER, python=python) as other:
+        members = [image for shot in TONGJI_RETURNS for _, image in returns_of(palm_data, [shot])]
+        for who, images in (("a member", members), ("a stranger", strangers_of(palm_data))):
+            times = {this: [], other: []}
+            for start in range(0, len(images), TURN):
+                for service, own in times.items():
+                    own += timed(service, [identification(service, image) for image in images[start : start + TURN]])[1]
+            report_times(f"/identify, {who}, here", times[this])
+            report_times(f"/identify, {who}, in the other installation", times[other])
+            report(f"/identify, {who}: times as fast", f"{np.median(times[other]) / np.median(times[this]):.2f}")
 
 
 def throughput(folder, url, palm_data):
@@ -110,19 +155,6 @@ def throughput(folder, url, palm_data):
     for workers, (rates, cores) in enumerate(rounds.transpose(1, 2, 0), 1):
         spread = f"median {np.median(rates):.0f} ({min(rates):.0f} to {max(rates):.0f})"
         report(f"{workers} worker(s): crops a second", f"{spread}, on {np.median(cores):.2f} cores")
-
-
-def compare_with_everyone(folder, palm_data):
-    """Without HTTP, and without the shortlist. The time grows in step with the gallery."""
-    with open_service(folder) as service, service.store.reading() as tx:
-        everyone = [user.lines for user in templates.of_everyone(tx, galleries.find(tx, "crops"))]
-    times = []
-    for _, image in returns_of(palm_data)[:5]:
-        palm, started = acquire([image], "roi"), time.perf_counter()
-        scorer = Scorer(EXTRACTOR.probe(palm.crop, palm.place))
-        max(map(scorer.score, everyone))
-        times.append(1000 * (time.perf_counter() - started))
-    report_times(f"{len(everyone):,} users: comparing with everyone", times)
 
 
 @contextmanager
@@ -151,50 +183,42 @@ def cpu_seconds(service):
     return sum(sum(process.cpu_times()[:2]) for process in service.family())
 
 
-def copied(folder, postgres):
-    """The URL of a Postgres database with the same rows as the folder's SQLite."""
-    url = postgres.new_database()
-    target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-    with open_service(folder) as service, service.store.reading() as tx, target.begin() as sql:
-        migrate(sql)
-        for table in tables.metadata.sorted_tables:
-            for rows in tx.sql.execute(select(table)).mappings().partitions(500):
-                sql.execute(insert(table), rows)
-        for name in ("samples", "misses", "audit"):
-            sql.execute(text(f"SELECT setval('{name}_id_seq', max(id)) FROM {name}"))
-        sql.execute(text("ANALYZE; CHECKPOINT"))
-    target.dispose()
-    return url
-
-
-def measure(palm_data, folder, sizes, postgres):
+def measure(palm_data, folder, sizes, postgres, other):
     for size in sizes:
         with ExitStack() as stack:
             data, label = folder / str(size), f"{size:,} users"
-            url = copied(data, stack.enter_context(Postgres(durable=True))) if postgres else None
+            url = stack.enter_context(on_postgres(data)) if postgres else None
+            if size <= ERASED_AMONG:  # these are changed for good
+                data = shutil.copytree(
+                    data, Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))) / "copy"
+                )
+                os.sync()
             started = time.perf_counter()
             with serving(data, database_url=url):
-                report(f"{label}: start-up", f"{time.perf_counter() - started:.1f} s")
+                report(f"{label}: first start until /readyz", f"{time.perf_counter() - started:.1f} s")
             started = time.perf_counter()
             with serving(data, database_url=url) as service:
-                report(f"{label}: start-up again, with its files cached", f"{time.perf_counter() - started:.1f} s")
+                report(f"{label}: start again, with its files cached", f"{time.perf_counter() - started:.1f} s")
                 identify_crops(service, palm_data, label)
                 report(f"{label}: memory", f"{memory(service):.0f} MB")
-                if size < SIZES[-1]:
-                    enrol_and_delete(service, palm_data, label)
+                enrol_and_delete(service, palm_data, label)
                 report(f"{label}: most memory at any moment", f"{memory(service, 'VmHWM'):.0f} MB")
+                if size == ERASED_AMONG:
+                    report(f"{label}: erasing {ERASED:,}", f"{erase(service, filler_ids(service, ERASED)):.1f} s")
                 if size == SIZES[0]:
                     identify_hands(service, palm_data)
             if size == SIZES[0]:
                 throughput(data, url, palm_data)
-                compare_with_everyone(data, palm_data)
+    if other:
+        against_other(folder, palm_data, other)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("palm_data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--sizes", type=int, nargs="*", default=SIZES)
     parser.add_argument("--postgres", action="store_true", help="copy each folder into a Postgres of its own first")
-    with threadpool_limits(1):
-        measure(**vars(parser.parse_args()))
+    parser.add_argument("--other", metavar="PYTHON", help="the Python of another installation, to compare with")
+    one_thread()
+    measure(**vars(parser.parse_args()))

@@ -11,10 +11,17 @@ from pathlib import Path
 import httpx
 import numpy as np
 from PIL import Image
+from sqlalchemy import create_engine, func, insert, select
 
-from thenar.testing import SECRET, LiveService
+from benchmarks.real_sets import palm_files
+from thenar.store import tables
+from thenar.store.schema import migrate
+from thenar.testing import SECRET, LiveService, Postgres
 
 MEGABYTE = 10**6
+WEBCAM_VISITS = range(1, 7)
+WEBCAM_ENROLLED, WEBCAM_STILLS = (3, 13, 23), (5, 10, 15, 20)
+WEBCAM_BURSTS = range(1, 9), range(9, 17), range(17, 25)
 
 
 @contextmanager
@@ -26,9 +33,9 @@ def serving(folder, **settings):
         yield service
 
 
-def encoded(key, method, path, images=(), **fields):
+def encoded(key, method, path, images=(), part="image", **fields):
     """A whole request as bytes, so that the client takes next to nothing from the two cores while it is timed."""
-    files = [("image", ("palm", image)) for image in images]
+    files = [(part, ("palm", image)) for image in images]
     headers = {"Authorization": f"Bearer {key}"}
     request = httpx.Request(method, f"http://thenar{path}", headers=headers, files=files, data=fields)
     head = [f"{method} {path} HTTP/1.1", *map(": ".join, request.headers.items()), "", ""]
@@ -64,14 +71,43 @@ def timed(service, requests):
         return [connection.ask(request) for request in requests], connection.milliseconds
 
 
-def palms_of(folder):
-    return {palm.name: sorted(palm.iterdir()) for palm in sorted(folder.iterdir())}
-
-
 def returns_of(palm_data, shots=("2_01",)):
     """Pictures from Tongji's second visit, each with its palm's name."""
-    palms = palms_of(palm_data / "tongji").items()
+    palms = palm_files(palm_data / "tongji").items()
     return [(name, file.read_bytes()) for name, files in palms for file in files if file.stem in shots]
+
+
+def filler_ids(service, count):
+    with service.client() as admin:
+        page = admin.get("/users", params={"gallery": "crops", "after": "filler", "limit": count}).raise_for_status()
+    return [user["user_id"] for user in page.json()["items"]]
+
+
+def webcam_frames(palm_data, visit, frames):
+    (folder,) = (palm_data / "webcam").iterdir()
+    return [(folder / f"{visit}_{frame:02}.jpg").read_bytes() for frame in frames]
+
+
+@contextmanager
+def on_postgres(folder):
+    """A Postgres of its own, and the URL of a database in it with the same rows as the folder's SQLite."""
+    with Postgres(durable=True) as postgres:
+        url = postgres.new_database()
+        source = create_engine(f"sqlite:///{folder / 'thenar.db'}")
+        target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+        with source.connect() as old, target.begin() as new:
+            migrate(new)
+            for table in tables.metadata.sorted_tables:
+                for rows in old.execute(select(table)).mappings().partitions(500):
+                    new.execute(insert(table), rows)
+                if (serial := table.autoincrement_column) is not None:
+                    sequence = func.pg_get_serial_sequence(table.name, serial.name)
+                    new.execute(select(func.setval(sequence, func.max(serial))))
+        source.dispose()
+        target.dispose()
+        postgres.execute("VACUUM ANALYZE")
+        postgres.execute("CHECKPOINT")
+        yield url
 
 
 def resized(file, size, kind="JPEG"):

@@ -93,7 +93,7 @@ class Index:
         return self.users
 
     def __contains__(self, user_id: object) -> bool:
-        with self.store.reading() as tx:
+        with self.store.glancing() as tx:
             return sketches.has_user(tx, self.gallery, str(user_id))
 
     def candidates(self, hidden: Floats, k: int) -> dict[str, Codes]:
@@ -117,7 +117,7 @@ class Index:
     def _members(self, keys: list[int]) -> dict[int, Member]:
         members = self.recent.among(keys)
         if unread := [key for key in keys if key not in members]:
-            with self.store.reading() as tx:
+            with self.store.glancing() as tx:
                 found = templates.with_keys(tx, self.gallery, unread)
             read = {key: Member(own.user_id, own.hidden.sum(axis=0), own.lines) for key, own in found.items()}
             self.recent.keep(read)

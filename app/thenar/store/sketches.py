@@ -47,13 +47,16 @@ def context(gallery_id: str, user_id: str, version: str) -> tuple[str, ...]:
 
 def basis(gallery: Gallery) -> Floats | None:
     """The rows in which the gallery's sketches are coordinates. Several bands fill all nodes, and need none."""
-    return None if len(gallery.bands) > 1 else _basis_of_one_band()
+    return None if len(gallery.bands) > 1 else basis_of_one_band()
 
 
-def sealed(tx: Transaction, gallery: Gallery, user_id: str, sums: Floats) -> bytes:
-    """The stored form of these sums [palms, nodes]."""
+def of_sums(gallery: Gallery, sums: Floats) -> Floats:
+    """[palms, nodes] -> [palms, dimensions]."""
     rows = basis(gallery)
-    sketch = sums if rows is None else sums @ rows.T
+    return sums if rows is None else sums @ rows.T
+
+
+def sealed(tx: Transaction, gallery: Gallery, user_id: str, sketch: Floats) -> bytes:
     return tx.cipher.seal(sketch.astype(_HALF).tobytes(), *context(gallery.id, user_id, gallery.version))
 
 
@@ -68,7 +71,8 @@ def renew(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> None:
         for user_id in batch:
             row: dict[str, object] = {"revision": gallery.revision, "user_id": None, "sealed": None}
             if user_id in palms:
-                row |= {"user_id": user_id, "sealed": sealed(tx, gallery, user_id, np.stack(palms[user_id]))}
+                sketch = of_sums(gallery, np.stack(palms[user_id]))
+                row |= {"user_id": user_id, "sealed": sealed(tx, gallery, user_id, sketch)}
             if user_id in known:
                 rewritten.append(row | {"key": known[user_id]})
             elif user_id in palms:
@@ -120,7 +124,7 @@ def _opened(tx: Transaction, gallery: Gallery, rows: Sequence[tuple[int, str | N
 
 
 @cache
-def _basis_of_one_band() -> Floats:
+def basis_of_one_band() -> Floats:
     """The hidden layer is nearly linear, so its output for no input and its weights span all but a trace of any row."""
     layer = HiddenLayer(np.load(MODELS / HIDDEN_LAYER_FILE))
     rows = np.vstack([layer(np.zeros((1, 1, CODE_SIZE), np.float32)), layer.weights])
