@@ -25,7 +25,7 @@ _MOST_BRIGHTENING = 0.5  # a logarithm, as is the next
 _MOST_TINTING = 0.12
 _MOST_LOST = 1  # frames in a row; a quick opening may be too blurred to follow
 
-_SAME_SKIN = 0.66  # a likeness that strangers' palms do not reach
+SAME_SKIN = 0.66  # a likeness that strangers' palms do not reach
 _KEPT_LIKENESS = 0.85  # times that of the two frames which prove life, so that a good camera allows less
 _SETTLING = 4  # the frames after an opening, in which the fingers move most
 _MOST_OPENINGS = 2  # that are examined in one burst
@@ -96,16 +96,16 @@ def _living_frames(opening: _Opening, glimpses: dict[int, Glimpse]) -> range | N
     for early, late in _pairs(opening.frames):
         proof = glimpses[late]
         likeness = skin_likeness(proof, glimpses[early])
-        if likeness > _SAME_SKIN and fingers_moved(glimpses[early], proof):
+        if likeness > SAME_SKIN and fingers_moved(glimpses[early], proof):
             break
     else:
         return None
     # A fist hides the palm. If the palm was all there, something hid only a picture's fingers.
-    if all(skin_likeness(proof, fist) > _SAME_SKIN for fist in opening.fists):
+    if all(skin_likeness(proof, fist) > SAME_SKIN for fist in opening.fists):
         return None
 
     def shows_that_palm(index: int) -> bool:
-        return skin_likeness(proof, glimpses[index]) > max(_SAME_SKIN, _KEPT_LIKENESS * likeness)
+        return skin_likeness(proof, glimpses[index]) > max(SAME_SKIN, _KEPT_LIKENESS * likeness)
 
     before = list(takewhile(shows_that_palm, range(late - 1, opening.frames.start - 1, -1)))
     after = list(takewhile(shows_that_palm, range(late + 1, opening.frames.stop)))
