@@ -1,45 +1,49 @@
-"""A typed client for a running service. It loads none of the image libraries."""
+"""A typed client for a running service. It loads neither OpenCV nor the models."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, Self, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
-
-import httpx
-from pydantic import BaseModel, ValidationError
 
 from thenar.api.answers import (
     AuditEntry,
     Comparison,
+    DuplicatePage,
     Enrolment,
+    Erasure,
+    Event,
     Gallery,
+    Health,
     Identification,
+    Identity,
     Inspection,
     Key,
     NewKey,
     Page,
     User,
+    UserExport,
     Verification,
 )
+from thenar.connection import DEFAULT_URL, Answer, Connection, ServiceError
 from thenar.errors import ThenarError
-from thenar.images import Image, file_of
+from thenar.images import Format, Image, Still, file_of, frames_of
 
-__all__ = ["Client", "Image", "ServiceError", "ThenarError"]
+__all__ = ["DEFAULT_URL", "Client", "Image", "ServiceError", "ThenarError"]
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-_LOOPBACK = {"127.0.0.1", "::1", "localhost"}
+Moment: TypeAlias = datetime | date | str  # RFC 3339 as text; a datetime without a zone is local, and a date is UTC's
+Order = Literal["oldest", "newest"]
+Role = Literal["match", "enroll", "admin", "monitor"]
+Part: TypeAlias = tuple[str, tuple[str, bytes]]
+AnyPage = TypeVar("AnyPage", bound=Page[Any])
 
-Answer = TypeVar("Answer", bound=BaseModel)
+_ERASED_AT_ONCE = 10_000
 
 
-class ServiceError(ThenarError):
-    """A refusal by the service. `image` is the position of the image at fault, where there is one."""
-
-    def __init__(self, code: str, detail: str, status: int = 0, retry_after: int | None = None, **facts: Any) -> None:
-        super().__init__(code, detail, **facts)
-        self.status = status
-        self.retry_after = retry_after
-        self.image: int | None = facts.get("image")
+class UserChanges(TypedDict, total=False):
+    user_id: str
+    gallery: str
+    attributes: Mapping[str, Any] | None
+    suspended_until: Moment | None
 
 
 class Client:
@@ -51,14 +55,8 @@ class Client:
     def __init__(
         self, url: str | None = None, key: str | None = None, *, gallery: str | None = None, timeout: float = 60
     ) -> None:
-        address = _address(url or os.environ.get("THENAR_URL") or DEFAULT_URL)
         self.gallery = gallery
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": _bearer(os.environ.get("THENAR_KEY", "") if key is None else key)},
-            timeout=timeout,
-            transport=httpx.HTTPTransport() if address.host in _LOOPBACK else None,  # loopback goes past any proxy
-        )
+        self._service = Connection(url, key, timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -67,22 +65,33 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._http.close()
+        self._service.close()
+
+    # Palms
 
     def enroll(
-        self, user_id: str, *images: Image, append: bool = False, replace: bool = False, force: bool = False
+        self,
+        user_id: str,
+        *images: Image,
+        append: bool = False,
+        other_hand: bool = False,
+        replace: bool = False,
+        force: bool = False,
+        live: bool = False,
     ) -> Enrolment:
         """Enrol all the images or none. Sending the same ones again is safe."""
-        fields = {"user_id": user_id, "append": append, "replace": replace, "force": force}
-        return self._upload(Enrolment, "/enroll", images, **fields)
+        flags = {"append": append, "other_hand": other_hand, "replace": replace, "force": force, "live": live}
+        return self._upload(Enrolment, "/enroll", images, user_id=user_id, **flags)
 
-    def identify(self, image: Image, *, threshold: float | None = None, top_k: int = 1) -> Identification:
+    def identify(
+        self, image: Image, *, threshold: float | None = None, top_k: int = 1, live: bool = False
+    ) -> Identification:
         """Find whose palm this is. No match is an answer, not an error: read `match`."""
-        return self._upload(Identification, "/identify", [image], threshold=threshold, top_k=top_k)
+        return self._upload(Identification, "/identify", [image], threshold=threshold, top_k=top_k, live=live)
 
-    def verify(self, user_id: str, image: Image, *, threshold: float | None = None) -> Verification:
+    def verify(self, user_id: str, image: Image, *, threshold: float | None = None, live: bool = False) -> Verification:
         """Check that a palm is this user's. No match is an answer, not an error: read `match`."""
-        return self._upload(Verification, "/verify", [image], user_id=user_id, threshold=threshold)
+        return self._upload(Verification, "/verify", [image], user_id=user_id, threshold=threshold, live=live)
 
     def compare(
         self, first: Image, second: Image, *, capture: str | None = None, threshold: float | None = None
@@ -94,122 +103,168 @@ class Client:
         """Tell whether an image is usable, and what to change if not. Stores nothing."""
         return self._upload(Inspection, "/inspect", [image], capture=capture)
 
-    def get_user(self, user_id: str) -> User:
-        return self._ask(User, "GET", _path("users", user_id), params=_given(gallery=self.gallery))
+    # Users
 
-    def list_users(self, search: str | None = None) -> Iterator[User]:
-        return self._pages(Page[User], "/users", gallery=self.gallery, search=search)
+    def get_user(self, user_id: str) -> User:
+        return self._service.ask(User, "GET", _path("users", user_id), params=self._naming(user_id))
+
+    def list_users(self, search: str | None = None, *, unused_since: Moment | None = None) -> Iterator[User]:
+        return self._items(Page[User], "/users", gallery=self.gallery, search=search, unused_since=unused_since)
+
+    def change_user(self, user_id: str, /, **changes: Unpack[UserChanges]) -> User:
+        """Rename, move, describe or suspend a user, all at once. None clears attributes, or lifts a suspension."""
+        body = {name: _sent(value) for name, value in changes.items()}
+        return self._service.ask(User, "PATCH", _path("users", user_id), params=self._naming(user_id), json=body)
+
+    def export_user(self, user_id: str, *, crops: bool = False) -> UserExport:
+        """All that is held on one person."""
+        query = self._naming(user_id, crops=crops)
+        return self._service.ask(UserExport, "GET", _path("users", user_id, "export"), params=query)
 
     def delete(self, user_id: str) -> None:
         """Erase a user."""
-        self._send("DELETE", _path("users", user_id), params=_given(gallery=self.gallery))
+        self._service.send("DELETE", _path("users", user_id), params=self._naming(user_id))
+
+    def delete_palm(self, user_id: str, palm_id: str) -> None:
+        """Erase one of a user's two palms."""
+        self._service.send("DELETE", _path("users", user_id, "palms", palm_id), params=self._naming(user_id))
+
+    def delete_many(self, user_ids: Iterable[str]) -> Erasure:
+        """Erase many users far sooner than one by one. Ids that the gallery lacks are listed, and stop nothing."""
+        if isinstance(user_ids, str):  # or its letters would be erased
+            raise ThenarError("invalid_request", "Give a list of ids, or use `delete` for one.")
+        everyone, erased, unknown = list(dict.fromkeys(user_ids)), [], []
+        gallery = self.gallery or self.whoami().gallery or "default"
+        for start in range(0, len(everyone), _ERASED_AT_ONCE):
+            body = {"user_ids": everyone[start : start + _ERASED_AT_ONCE], "gallery": gallery}
+            answer = self._service.ask(Erasure, "POST", "/erasures", json=body)
+            erased += answer.erased
+            unknown += answer.unknown
+        return Erasure(gallery=gallery, erased=erased, unknown=unknown)
+
+    def find_duplicates(self, *, threshold: float | None = None) -> Iterator[DuplicatePage]:
+        """Search the gallery for users who share a palm, some users a page. A pair may be on two pages."""
+        return self._pages(DuplicatePage, "/duplicates", gallery=self.gallery, threshold=threshold)
+
+    # Galleries
 
     def create_gallery(
-        self, name: str, *, capture: str = "hand", method: str = "hog-sgf", bands: Sequence[str] | None = None
+        self,
+        name: str,
+        *,
+        capture: str = "hand",
+        method: str = "hog-sgf",
+        bands: Sequence[str] | None = None,
+        keep_events_days: int | None = None,
     ) -> Gallery:
-        return self._ask(
-            Gallery, "POST", "/galleries", json=_given(name=name, capture=capture, method=method, bands=bands)
-        )
+        body = _given(name=name, capture=capture, method=method, bands=bands, keep_events_days=keep_events_days)
+        return self._service.ask(Gallery, "POST", "/galleries", json=body)
+
+    def get_gallery(self, name: str) -> Gallery:
+        return self._service.ask(Gallery, "GET", _path("galleries", name))
 
     def list_galleries(self) -> Iterator[Gallery]:
-        return self._pages(Page[Gallery], "/galleries")
+        return self._items(Page[Gallery], "/galleries")
 
-    def delete_gallery(self, name: str) -> None:
-        """Erase a gallery, its users and the keys tied to it."""
-        self._send("DELETE", _path("galleries", name))
+    def change_gallery(self, name: str, *, keep_events_days: int | None) -> Gallery:
+        """None stops the recording of events, and erases those recorded."""
+        body = {"keep_events_days": keep_events_days}
+        return self._service.ask(Gallery, "PATCH", _path("galleries", name), json=body)
+
+    def delete_gallery(self, name: str, *, users: int | None = None) -> None:
+        """Erase a gallery, its users and the keys tied to it. With `users`, only if it has just so many."""
+        self._service.send("DELETE", _path("galleries", name), params=_given(users=users))
+
+    # Keys
 
     def create_key(
         self,
-        role: Literal["match", "enroll", "admin"],
+        role: Role,
         *,
+        name: str | None = None,
         gallery: str | None = None,
         min_threshold: float | None = None,
+        live: bool = False,
     ) -> NewKey:
         """Make a key, tied to `gallery` if one is given. Its text is in this answer only."""
-        return self._ask(NewKey, "POST", "/keys", json=_given(role=role, gallery=gallery, min_threshold=min_threshold))
+        body = _given(role=role, name=name, gallery=gallery, min_threshold=min_threshold, live=live)
+        return self._service.ask(NewKey, "POST", "/keys", json=body)
 
     def list_keys(self) -> Iterator[Key]:
-        return self._pages(Page[Key], "/keys")
+        return self._items(Page[Key], "/keys")
 
     def revoke_key(self, key_id: str) -> None:
-        self._send("DELETE", _path("keys", key_id))
+        self._service.send("DELETE", _path("keys", key_id))
 
-    def audit(self) -> Iterator[AuditEntry]:
-        return self._pages(Page[AuditEntry], "/audit", gallery=self.gallery)
+    def whoami(self) -> Identity:
+        """What this client's key may do."""
+        return self._service.ask(Identity, "GET", "/whoami")
+
+    # Records
+
+    def events(
+        self, *, user_id: str | None = None, since: Moment | None = None, order: Order = "oldest"
+    ) -> Iterator[Event]:
+        """Who was recognised where and when, in a gallery that records it."""
+        return self._items(Page[Event], "/events", gallery=self.gallery, user_id=user_id, since=since, order=order)
+
+    def audit(
+        self, *, user_id: str | None = None, since: Moment | None = None, order: Order = "oldest"
+    ) -> Iterator[AuditEntry]:
+        return self._items(Page[AuditEntry], "/audit", gallery=self.gallery, user_id=user_id, since=since, order=order)
+
+    def metrics(self) -> str:
+        """In Prometheus's text format."""
+        return self._service.send("GET", "/metrics").text
+
+    def check_ready(self) -> Health:
+        """Raises, with the cause, unless the service can answer requests."""
+        return self._service.ask(Health, "GET", "/readyz")
+
+    def _naming(self, user_id: str, **query: object) -> dict[str, object]:
+        """The id goes in the query too, since a proxy may rewrite a path into another user's."""
+        return _given(gallery=self.gallery, exact_id=user_id, **query)
 
     def _upload(self, model: type[Answer], path: str, images: Sequence[Image], **fields: object) -> Answer:
-        files = [(part, ("image", file_of(file))) for image in images for part, file in _parts(image)]
-        return self._ask(model, "POST", path, data=_given(gallery=self.gallery, **fields), files=files)
+        return self._service.ask(model, "POST", path, data=_given(gallery=self.gallery, **fields), files=_parts(images))
 
-    def _pages(self, model: type[Page[Answer]], path: str, **query: object) -> Iterator[Answer]:
-        while True:
-            page = self._ask(model, "GET", path, params=_given(**query))
+    def _items(self, model: type[Page[Answer]], path: str, **query: object) -> Iterator[Answer]:
+        for page in self._pages(model, path, **query):
             yield from page.items
+
+    def _pages(self, model: type[AnyPage], path: str, **query: object) -> Iterator[AnyPage]:
+        while True:
+            page = self._service.ask(model, "GET", path, params=_given(**query))
+            yield page
             if page.next is None:
                 return
             query["after"] = page.next
 
-    def _ask(self, model: type[Answer], method: str, path: str, **request: Any) -> Answer:
-        response = self._send(method, path, **request)
-        try:
-            return model.model_validate_json(response.content)
-        except ValidationError:
-            raise _refusal(response) from None
 
-    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
-        try:
-            response = self._http.request(method, path, **request)
-        except httpx.RequestError as error:
-            detail = f"No answer from {_origin(self._http.base_url)} ({error}). Is the service running there?"
-            raise ThenarError("unreachable", detail) from error
-        if not response.is_success or (method == "DELETE" and response.status_code != httpx.codes.NO_CONTENT):
-            raise _refusal(response)
-        return response
-
-
-def _address(url: str) -> httpx.URL:
-    if not url.lower().startswith(("http://", "https://")):
-        raise ThenarError("bad_url", f"The service's address must start with http:// or https://, as in {DEFAULT_URL}.")
-    try:
-        return httpx.URL(url)
-    except httpx.InvalidURL as error:
-        raise ThenarError("bad_url", f"The service's address is not valid: {error}") from None
-
-
-def _origin(url: httpx.URL) -> str:
-    return f"{url.scheme}://{url.netloc.decode()}"
-
-
-def _bearer(key: str) -> str:
-    """Checked here, because httpx would put a malformed key into its error message."""
-    key = key.strip()
-    if not (key and key.isascii() and key.isprintable()):
-        detail = "Set THENAR_KEY to a key of the service. Its first admin key is by default in ~/.thenar/admin.key."
-        raise ThenarError("no_key", detail)
-    return f"Bearer {key}"
-
-
-def _path(collection: str, name: str) -> str:
-    return f"/{collection}/{quote(name, safe='')}"
+def _path(*segments: str) -> str:
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
 
 
 def _given(**fields: object) -> dict[str, object]:
-    return {name: value for name, value in fields.items() if value is not None}
+    return {name: _sent(value) for name, value in fields.items() if value is not None}
 
 
-def _parts(image: Image) -> list[tuple[str, object]]:
-    if isinstance(image, Mapping):
-        return [(f"image.{band}", file) for band, file in image.items()]
-    return [("image", image)]
+def _sent(value: object) -> object:
+    if isinstance(value, datetime) and value.tzinfo is None:
+        value = value.astimezone()
+    return value.isoformat() if isinstance(value, date) else value
 
 
-def _refusal(response: httpx.Response) -> ServiceError:
-    wait = response.headers.get("Retry-After", "")
-    problem: dict[str, Any] = {
-        "code": "unexpected_answer",
-        "detail": f"{_origin(response.url)} answered HTTP {response.status_code}, and not as Thenar does.",
-    }
-    if response.headers.get("Content-Type", "").startswith("application/problem+json"):
-        problem |= response.json()
-    problem |= {"status": response.status_code, "retry_after": int(wait) if wait.isdigit() else None}
-    return ServiceError(**problem)
+def _parts(images: Sequence[Image]) -> list[Part]:
+    """A burst's pixels go as fine JPEG, since dozens of frames would take a second to write and send as PNG."""
+    showings = [frames_of(image) for image in images]
+    if all(len(frames) == 1 for frames in showings):
+        return [part for (still,) in showings for part in _parts_of(still, "image", "PNG")]
+    if len(showings) > 1 or not showings[0]:
+        raise ThenarError("invalid_request", "A request takes single pictures, or one burst that is not empty.")
+    return [part for frame in showings[0] for part in _parts_of(frame, "frame", "JPEG")]
+
+
+def _parts_of(still: Still, name: str, pixels_as: Format) -> list[Part]:
+    files = {f"{name}.{band}": file for band, file in still.items()} if isinstance(still, Mapping) else {name: still}
+    return [(part, (name, file_of(file, pixels_as))) for part, file in files.items()]

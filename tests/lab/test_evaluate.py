@@ -1,5 +1,6 @@
 """`thenar evaluate` and `thenar train` on folders of drawn palms."""
 
+import csv
 import json
 import os
 import subprocess
@@ -91,6 +92,20 @@ def test_failures_count_as_misses(palms, evaluate, classifier_only):
     assert counts(figures["failure_to_acquire"]) == (4, 20)
     assert counts(figures["failure_to_enrol"]) == (1, 5)
     assert classifier_only or counts(figures["open_set"]["fnir"]) == (3, 10)
+
+
+def test_the_scores_in_the_file_give_the_rates(palms, evaluate, tmp_path):
+    (palms / "p0").rename(palms / "=José")
+    figures = evaluate(palms, scores=tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text("utf-8-sig").splitlines()))
+    assert len({(row["probe_palm"], row["probe_image"], row["enrolled_palm"]) for row in rows}) == 50
+    assert all((row["kind"] == "genuine") == (row["probe_palm"] == row["enrolled_palm"]) for row in rows)
+    assert rows[0]["probe_palm"] == "'=José"
+    assert figures["thresholds"][-1]["threshold"] == 0.95
+    for point in figures["thresholds"]:
+        reached = [row["kind"] for row in rows if float(row["score"]) >= point["threshold"]]
+        errors = reached.count("impostor"), 10 - reached.count("genuine")
+        assert errors == (point["fmr"]["count"], point["fnmr"]["count"])
 
 
 def test_a_misfiled_probe_is_taken_for_its_true_palm(palms, evaluate):

@@ -10,21 +10,44 @@ from typing import Annotated, NoReturn
 
 from typer import Exit, Option, Typer
 
-from thenar.cli import demo, importing, lab, manage, operate, palms
+from thenar.cli import comparing, demo, duplicates, galleries, importing, keys, lab, operate, palms, records, users
 from thenar.cli.output import ERROR, complain, say
 from thenar.errors import ThenarError
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [operate.serve, demo.demo, demo.draw],
+    "Work on pictures, without a service": [comparing.compare, duplicates.duplicates],
     "Use a running service": [
         palms.enroll,
         palms.identify,
         palms.verify,
-        palms.compare,
         palms.inspect,
         importing.import_,
     ],
-    "Manage a running service": [manage.users, manage.delete, manage.create_gallery, manage.create_key],
+    "Look after its users": [
+        users.users,
+        users.user,
+        users.rename,
+        users.move,
+        users.describe,
+        users.suspend,
+        users.resume,
+        users.export_user,
+        users.delete,
+        users.delete_palm,
+        users.delete_many,
+    ],
+    "Manage its galleries and keys": [
+        galleries.galleries,
+        galleries.create_gallery,
+        galleries.keep_events,
+        galleries.delete_gallery,
+        keys.keys,
+        keys.create_key,
+        keys.revoke_key,
+        keys.whoami,
+    ],
+    "Watch it": [records.events, records.audit, records.metrics, records.ready],
     "Look after the database": [operate.export, operate.restore, operate.rotate_secret],
     "Measure and train": [lab.evaluate, lab.train],
 }

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from thenar.client import DEFAULT_URL
 
+UserArgument = Annotated[str, Argument(metavar="USER", help="The user's id.")]
 UrlOption = Annotated[
     str | None, Option("--url", metavar="URL", envvar="THENAR_URL", show_default=DEFAULT_URL, help="The service.")
 ]
@@ -16,7 +17,7 @@ GalleryOption = Annotated[
 JsonOption = Annotated[bool, Option("--json", help="Print the answer, or the error, as JSON.")]
 ThresholdOption = Annotated[
     float | None,
-    Option(metavar="SCORE", help="The least score that is a match. A stranger reaches 0.6 once in a million tries."),
+    Option(metavar="SCORE", min=0, max=1, help="The least score that is a match. A stranger reaches 0.6 once in a million."),
 ]
 CaptureOption = Annotated[
     Literal["hand", "roi"] | None, Option(help="Pictures of whole hands, or palms that are already cropped.")

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from pydantic import BaseModel
 from rich.console import Console
@@ -45,6 +46,10 @@ def counted(count: int, noun: str) -> str:
 def figure(score: float) -> str:
     """Rounded down, so that a miss never reads as reaching its threshold."""
     return f"{math.floor(score * 1000 + 1e-9) / 1000:.3f}"
+
+
+def moment(at: datetime) -> str:
+    return at.astimezone().isoformat(timespec="seconds")
 
 
 def inert(line: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from thenar.errors import ThenarError, UnusableImageError
@@ -31,6 +31,10 @@ class Presentation:
     palm: Palm | None  # None where the capture was refused
     refusal: str | None = None  # the service's error code
     seconds: float = 0.0
+
+    @property
+    def path(self) -> str:
+        return PurePosixPath(self.owner, self.name).as_posix()
 
 
 class Skip(NamedTuple):
@@ -98,7 +102,7 @@ def _sifted(presentations: Iterable[Presentation], skipped: Sequence[Skip]) -> D
     """Set aside strays, and copies within a palm's folder: a picture that is compared with itself always matches."""
     dataset, seen = Dataset([], list(skipped)), set()
     for presentation in presentations:
-        path = f"{presentation.owner}/{presentation.name}"
+        path = presentation.path
         content = (
             presentation.owner,
             hashlib.sha256(presentation.palm.crop.tobytes()).digest() if presentation.palm else presentation.name,

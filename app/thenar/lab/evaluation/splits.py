@@ -58,7 +58,7 @@ class Split:
         visits = {image: _visit(presentations[image]) for image in images}
         for image, visit in visits.items():
             if not visit:
-                name = f"{presentations[image].owner}/{presentations[image].name}"
+                name = presentations[image].path
                 raise ThenarError(
                     "bad_split",
                     f"--split visits needs names that begin with the visit, as 1_01.jpg does; {name} does not.",
