@@ -4,54 +4,27 @@ It keeps no record of its own. The service adds nothing for pictures that it alr
 """
 
 import json
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
+from thenar.cli.enrolling import Person, Refusal
 from thenar.cli.options import GalleryOption, JsonOption, UrlOption
-from thenar.cli.output import ERROR, complain, counted, say
-from thenar.client import Client, ServiceError
+from thenar.cli.output import ERROR, complain, counted, progress_bar, say
+from thenar.client import Client
 from thenar.folders import read_folders
+from thenar.lab.progress import in_threads
 
 PEOPLE_AT_ONCE = 3
-PICTURES_TOGETHER = 10
-LARGEST_PICTURE = 400 * 10**6  # bytes; anything larger, such as a film, is not even read
-# Refusals that name no picture, and yet would not meet everyone as a wrong key does.
-_PERSONAL = {"user_exists", "request_too_large", "too_many_samples", "too_many_attempts"}
-
-Picture = tuple[Path, bytes]
-
-
-class Refusal(NamedTuple):
-    path: str
-    code: str
-    detail: str
-
-
-@dataclass
-class Person:
-    folder: Path
-    enrolled: bool = False
-    added: int = 0
-    refusals: list[Refusal] = field(default_factory=list)
-
-    def enrol(self, client: Client, *pictures: Picture, append: bool = False) -> None:
-        self.added += client.enroll(self.folder.name, *(content for _, content in pictures), append=append).added
-        self.enrolled = True
-
-    def refuse(self, path: Path, code: str, detail: str) -> None:
-        self.refusals.append(Refusal(str(path), code, detail))
 
 
 def import_(
     directory: Annotated[Path, Argument(metavar="DIR", help="A folder for each person, named by their user id.")],
+    both_hands: Annotated[
+        bool, Option("--both-hands", help="Take two palms in a folder for one person's, though no side can be told.")
+    ] = False,
     gallery: GalleryOption = None,
     url: UrlOption = None,
     as_json: JsonOption = False,
@@ -62,97 +35,27 @@ def import_(
     """
     folders = read_folders(directory)
     strays = [Refusal(str(path), "stray_file", "It lies in no person's folder.") for path in folders.strays]
-    people: list[Person] = []
     with Client(url, gallery=gallery) as client:
-        pool = ThreadPoolExecutor(PEOPLE_AT_ONCE)
+        people = [Person(client, folder, paths, both_hands) for folder, paths in folders.files.items()]
         try:
-            with _progress_bar() as bar:
-                done = pool.map(lambda entry: _enrol_person(client, *entry), folders.files.items())
-                people.extend(bar.track(done, total=len(folders.files), description="Enrolling"))
+            _for_each(people, Person.first_round, "Enrolling")
+            _for_each([person for person in people if person.waiting], Person.second_round, "Adding the rest")
         except KeyboardInterrupt:
-            complain(f"Stopped after {counted(len(people), 'folder')}. Run the same command to go on.")
+            done = sum(person.enrolled for person in people)
+            complain(f"Stopped after {counted(done, 'folder')}. Run the same command to go on.")
             raise
-        finally:
-            pool.shutdown(cancel_futures=True)
     _summarise(people, strays, as_json)
     if not all(person.enrolled for person in people):
         raise Exit(ERROR)
 
 
-def _progress_bar() -> Progress:
-    columns, terminal = [*Progress.get_default_columns(), MofNCompleteColumn()], Console(stderr=True)
-    return Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal)
-
-
-def _enrol_person(client: Client, folder: Path, paths: list[Path]) -> Person:
-    person = Person(folder)
-    if not paths:
-        person.refuse(folder, "no_pictures", "The folder is empty.")
-    pictures = _read(person, paths)
-    try:
-        left = _enrol_together(client, person, list(islice(pictures, PICTURES_TOGETHER)))
-        for picture in chain(left, pictures):
-            _enrol_alone(client, person, picture)
-    except UnicodeEncodeError:
-        person.refuse(folder, "invalid_user_id", "The folder's name is not Unicode text. Rename it.")
-    except ServiceError as error:
-        if error.code != "palm_already_enrolled" and error.facts.get("field") != "user_id":
-            raise
-        person.refuse(folder, error.code, error.detail)
-    return person
-
-
-def _read(person: Person, paths: list[Path]) -> Iterator[Picture]:
-    for path in paths:
-        try:
-            if path.stat().st_size > LARGEST_PICTURE:
-                person.refuse(path, "file_too_large", "It is too large to be a picture.")
-            else:
-                yield path, path.read_bytes()
-        except OSError as error:
-            person.refuse(path, "unreadable_file", f"{error.strerror}.")
-
-
-def _enrol_together(client: Client, person: Person, pictures: list[Picture]) -> list[Picture]:
-    """In one request the service can tell which picture is the odd one out. Returns those to be tried one by one."""
-    while pictures:
-        try:
-            person.enrol(client, *pictures)
-            break
-        except ServiceError as error:
-            if not _spares_the_rest(person, error):
-                raise
-            if error.image is None:
-                return pictures
-            culprit, _ = pictures.pop(error.image)
-            person.refuse(culprit, error.code, error.detail)
-    return []
-
-
-def _enrol_alone(client: Client, person: Person, picture: Picture) -> None:
-    """Appending is safe even if the id is somebody else's: the service takes only palms that match the user's own."""
-    try:
-        try:
-            person.enrol(client, picture, append=True)
-        except ServiceError as error:
-            if error.code != "unknown_user":
-                raise
-            person.enrol(client, picture)
-    except ServiceError as error:
-        if not _spares_the_rest(person, error):
-            raise
-        person.refuse(picture[0], error.code, error.detail)
-
-
-def _spares_the_rest(person: Person, error: ServiceError) -> bool:
-    """Whether the person's other pictures are still worth trying."""
-    if error.code == "palm_already_enrolled":
-        return person.enrolled  # or their poorest picture might slip past the check, and give one palm two ids
-    return error.image is not None or error.code in _PERSONAL
+def _for_each(people: list[Person], work: Callable[[Person], None], description: str) -> None:
+    with progress_bar() as track, in_threads(work, people, PEOPLE_AT_ONCE) as done:
+        list(track(done, description=description, total=len(people)))
 
 
 def _summarise(people: list[Person], strays: list[Refusal], as_json: bool) -> None:
-    refusals = [refusal for person in people for refusal in person.refusals] + strays
+    refusals = [refusal for person in people for refusal in person.refusals.values()] + strays
     enrolled = sum(person.added > 0 for person in people)
     left_out = [person.folder.name for person in people if not person.enrolled]
     unchanged = len(people) - enrolled - len(left_out)

@@ -17,7 +17,9 @@ GalleryOption = Annotated[
 JsonOption = Annotated[bool, Option("--json", help="Print the answer, or the error, as JSON.")]
 ThresholdOption = Annotated[
     float | None,
-    Option(metavar="SCORE", min=0, max=1, help="The least score that is a match. A stranger reaches 0.6 once in a million."),
+    Option(
+        metavar="SCORE", min=0, max=1, help="The least score that is a match. A stranger reaches 0.6 once in a million."
+    ),
 ]
 CaptureOption = Annotated[
     Literal["hand", "roi"] | None, Option(help="Pictures of whole hands, or palms that are already cropped.")

@@ -60,7 +60,9 @@ def enroll(
     """Enrol a user: all the pictures, or none."""
     images = images_in(files, bands, burst)
     with Client(url, gallery=gallery) as client, naming_the_file(images):
-        answer = client.enroll(user, *images, append=append, other_hand=other_hand, replace=replace, force=force, live=live)
+        answer = client.enroll(
+            user, *images, append=append, other_hand=other_hand, replace=replace, force=force, live=live
+        )
     report(answer, as_json, [enrolment_line(answer)])
 
 

@@ -28,7 +28,9 @@ def events(
 ) -> None:
     """List who was recognised where and when, oldest first."""
     with Client(url, gallery=gallery) as client:
-        for event in _oldest_first(client.events(user_id=user, since=since, order="newest" if last else "oldest"), last):
+        for event in _oldest_first(
+            client.events(user_id=user, since=since, order="newest" if last else "oldest"), last
+        ):
             score = None if event.score is None else figure(event.score)
             line = _line(moment(event.at), event.outcome, event.user_id, score, event.key_name or event.key_id)
             report(event, as_json, [line])
@@ -46,7 +48,9 @@ def audit(
     with Client(url, gallery=gallery) as client:
         for entry in _oldest_first(client.audit(user_id=user, since=since, order="newest" if last else "oldest"), last):
             details = json.dumps(entry.details, ensure_ascii=False) if entry.details else None
-            line = _line(moment(entry.at), entry.action, entry.gallery, entry.user_id, entry.key_name or entry.key_id, details)
+            line = _line(
+                moment(entry.at), entry.action, entry.gallery, entry.user_id, entry.key_name or entry.key_id, details
+            )
             report(entry, as_json, [line])
 
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from typer import Argument, Exit, FileBinaryRead, Option
 

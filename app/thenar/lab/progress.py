@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 8
+_CORES = min(os.cpu_count() or 1, 8)
 
 
 class Track(Protocol):
@@ -22,9 +22,9 @@ def silently(steps: Iterable[T], /, *, description: str, total: float) -> Iterab
 
 
 @contextmanager
-def in_threads(work: Callable[[T], Result], steps: Iterable[T]) -> Iterator[Iterator[Result]]:
+def in_threads(work: Callable[[T], Result], steps: Iterable[T], threads: int = _CORES) -> Iterator[Iterator[Result]]:
     """The results in order. Leaving early, as Ctrl-C does, need not wait for the rest."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(threads)
     try:
         yield pool.map(work, steps)
     finally:
