@@ -8,6 +8,7 @@ import cv2
 from thenar.client import Client
 from thenar.lab.drawing.hand import draw_hand
 
+LEFTS, RIGHTS = (1, 4, 5), (0, 2, 3)  # identities of drawn hands
 AWKWARD_IDS = [
     "a/b",
     "50%",
@@ -20,6 +21,9 @@ AWKWARD_IDS = [
     'back\\slash "quoted"',
     "<img src=x onerror=alert(1)>",
     "محمد 李",
+    "山田\u3000太郎 Jean\xa0Luc a\u200cb",
+    "a/export",
+    "a/palms/b",
 ]
 
 

@@ -1,9 +1,13 @@
 import json
+import os
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import PIL.Image
 import pytest
+import typer.core
 
 from tests.palms import drawn, png
 from tests.users import AWKWARD_IDS
@@ -65,10 +69,45 @@ def test_the_file_at_fault_is_named_and_gives_the_terminal_no_orders(thenar):
 
 
 def test_a_conflict_names_the_options_that_settle_it(thenar):
-    thenar("enroll", "a. b=true", "a0")
-    outcome = thenar("enroll", "a. b=true", "a1")
-    assert_one_line_failure(outcome, "--append")
-    assert "a. b=true" in outcome.err
+    assert_one_line_failure(thenar("enroll", "alice", "a0", "b0"), "--other-hand")
+    thenar("enroll", "alice", "a0")
+    assert_one_line_failure(thenar("enroll", "alice", "a1"), "--append")
+    assert_one_line_failure(thenar("enroll", "alice", "a1", "--other-hand"), "--append")
+    assert_one_line_failure(thenar("enroll", "alice", "b0", "--append"), "b0: This palm does not match")
+    assert thenar("enroll", "alice", "b0", "--other-hand").code == 0
+
+
+def test_an_id_is_no_pattern_for_files_on_windows(thenar, client, monkeypatch):
+    client.enroll("a0", drawn(1))
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    assert_one_line_failure(thenar("delete", "[a]0"), "unknown_user")
+
+
+def test_a_burst_is_one_attempt(thenar):
+    assert thenar("enroll", "alice", "a0", "a1", "--burst").code == 0
+    assert thenar("identify", "a1", "a2", "--burst").code == 0
+    assert_one_line_failure(thenar("verify", "alice", "a1", "a2", "--burst", "--live"), "not_live")
+
+
+def test_compare_needs_no_service_and_scores_as_one_does(thenar, live_service, monkeypatch):
+    served = json.loads(thenar("compare", "a0", "a1", "--json", "--url", live_service.url).out)
+    monkeypatch.delenv("THENAR_KEY")
+    local = json.loads(thenar("compare", "a0", "a1", "--json").out)
+    assert local == {"match": True, "score": pytest.approx(served["score"], abs=1e-3), "threshold": 0.5}
+    Path("notes").write_text("not a picture")
+    assert_one_line_failure(thenar("compare", "a0", "notes"), "notes: ")
+    assert_one_line_failure(thenar("compare", "a0", "a1", "--capture", "hand"), "wrong_capture")
+    assert_one_line_failure(thenar("compare", "a0"), "two pictures")
+
+
+def test_compare_writes_a_private_picture_and_never_over_its_input(thenar):
+    Path("a0").rename("a0.png")
+    assert_one_line_failure(thenar("compare", "a0.png", "a1", "--picture", "./a0.png"), "another name")
+    assert_one_line_failure(thenar("compare", "a0.png", "a1", "--picture", "why.txt"), ".png")
+    assert thenar("compare", "a0.png", "b0", "--picture", "why.JPG").code == 1
+    with PIL.Image.open("why.JPG") as picture:
+        assert picture.format == "JPEG"
+    assert os.name != "posix" or Path("why.JPG").stat().st_mode & 0o077 == 0
 
 
 def test_inspect_gives_the_quality_or_the_advice(thenar):

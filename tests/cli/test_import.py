@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.palms import drawn
+from tests.users import LEFTS, RIGHTS, client_of_new_gallery, photo
 from thenar.testing import LiveService, wait_until
 
 
@@ -67,21 +68,49 @@ def test_a_palm_that_has_an_id_gets_no_second_one_from_its_other_pictures(thenar
     assert (code, refused, samples(client)) == (2, {"alias": "palm_already_enrolled"}, {"alice": 1})
 
 
-def test_a_folder_may_hold_both_hands(thenar, client):
+@pytest.mark.parametrize("owner", ["abe", "zed"], ids=["enrolled before", "enrolled after"])
+def test_a_misfiled_picture_is_reported_as_its_owners_on_every_run(thenar, client, owner):
+    lay_out({f"{user}/1.png": drawn(identity) for identity, user in enumerate("bcdnop", 10)})
+    lay_out({"mia/1.png": drawn(1), "mia/2.png": drawn(1, 1), "mia/3.png": drawn(2, 1), f"{owner}/1.png": drawn(2)})
+    for _ in range(2):
+        code, summary, refused = imported(thenar)
+        assert (code, refused, samples(client)["mia"]) == (0, {"3.png": "palm_already_enrolled"}, 2)
+        assert owner in summary["refused"][0]["detail"]
+        assert "force" not in json.dumps(summary)
+
+
+def test_two_crops_are_one_persons_hands_only_when_the_operator_says_so(thenar, client):
     lay_out({f"alice/{palm} {shot}.png": drawn(palm, shot) for palm in (1, 2) for shot in range(2)})
-    code, _, refused = imported(thenar)
-    assert (code, sorted(refused), samples(client)) == (0, [], {"alice": 4})
+    code, summary, refused = imported(thenar)
+    assert (code, len(refused), samples(client)) == (0, 2, {"alice": 2})
+    assert "--both-hands" in json.dumps(summary)
+    code, _, refused = imported(thenar, "--both-hands")
+    assert (code, refused, [palm.samples for palm in client.get_user("alice").palms]) == (0, {}, [2, 2])
 
 
-def test_a_later_second_hand_is_refused_on_every_run_without_losing_the_first(thenar, client, monkeypatch):
-    monkeypatch.setenv("THENAR_KEY", client.create_key("enroll", gallery=client.gallery).key)
-    lay_out({f"alice/right {shot}.png": drawn(2, shot) for shot in range(4)})
-    imported(thenar)
-    lay_out({f"alice/left {shot}.png": drawn(1, shot) for shot in range(3)})
-    for _ in range(3):  # enough failures to meet the limit on attempts
+def test_a_folder_of_photos_may_hold_a_left_and_a_right_but_not_two_of_a_side(thenar, live_service, monkeypatch):
+    hands = {"alice": (RIGHTS[0], LEFTS[0]), "bob": RIGHTS[1:3]}
+    lay_out({f"{user}/{one} {shot}.jpg": photo(one, shot) for user in hands for one in hands[user] for shot in (0, 1)})
+    with client_of_new_gallery(live_service) as client:
+        monkeypatch.setenv("THENAR_KEY", client.create_key("enroll", gallery=client.gallery).key)
         code, _, refused = imported(thenar)
-        assert (code, sorted(refused)) == (0, ["left 0.png", "left 1.png", "left 2.png"])
-    assert samples(client) == {"alice": 4}
+        assert (code, list(refused.values())) == (0, ["different_palms"] * 2)
+        assert samples(client) == {"alice": 4, "bob": 2}
+
+
+def test_a_desks_key_adds_a_later_second_hand_without_locking_the_user_out(thenar, client, monkeypatch):
+    monkeypatch.setenv("THENAR_KEY", client.create_key("enroll", gallery=client.gallery).key)
+    lay_out({f"alice/right {shot}.png": drawn(2, shot) for shot in range(2)})
+    imported(thenar)
+    lay_out({f"alice/left {shot}.png": drawn(1, shot) for shot in range(7)})
+    code, _, refused = imported(thenar, "--both-hands")
+    assert (code, refused, samples(client)) == (0, {}, {"alice": 9})
+
+
+def test_a_namesakes_folder_gives_a_user_no_second_hand(thenar, client):
+    client.enroll("alice", drawn(1))
+    lay_out({f"alice/{shot}.png": drawn(2, shot) for shot in range(3)})
+    assert (imported(thenar, "--both-hands")[0], samples(client)) == (2, {"alice": 1})
 
 
 def test_someone_left_out_is_an_error_but_stops_nobody_else(thenar, client):

@@ -1,15 +1,18 @@
 import socket
-import subprocess
-import sys
 import threading
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import PIL.Image
 import pytest
 
+import thenar
 from tests.palms import drawn
 from tests.users import AWKWARD_IDS, client_of_new_gallery, photo
 from thenar.client import Client, ServiceError, ThenarError
+from thenar.lab.drawing.hand import draw_hand
+from thenar.lab.drawing.palm import draw_palm
 
 
 @pytest.fixture
@@ -32,6 +35,42 @@ def test_takes_bytes_paths_and_names_of_files(client, tmp_path):
     assert client.verify("alice", drawn(1, 3), threshold=0.55).threshold == 0.55
 
 
+def test_pixels_score_as_their_file_does_in_the_library(client):
+    expected = thenar.compare(photo(1), draw_hand(1, 1)).score
+    for pixels in (draw_hand(1, 1)[..., ::-1], PIL.Image.fromarray(draw_hand(1, 1))):
+        assert client.compare(photo(1), pixels, capture="hand").score == pytest.approx(expected, abs=1e-3)
+    assert refusal(client.identify, None).code == "not_an_image"
+
+
+def test_a_list_is_one_burst(client):
+    frames = [draw_palm(1, shot) for shot in range(4)]
+    assert len(client.enroll("alice", frames).images) == 1
+    assert client.identify([b"not a picture", draw_palm(1, 5)]).user_id == "alice"
+    assert client.verify("alice", [drawn(1, 5)]).match
+    assert refusal(client.identify, frames, live=True).code == "not_live"
+    assert refusal(client.enroll, "bob", frames, drawn(2)).code == "invalid_request"
+    assert refusal(client.identify, []).code == "invalid_request"
+
+
+def test_several_changes_at_once_with_times_in_any_form(client):
+    client.enroll("alice", drawn(1))
+    tomorrow = datetime.now().replace(microsecond=0) + timedelta(days=1)
+    user = client.change_user("alice", user_id="ada", attributes={"plan": None}, suspended_until=tomorrow)
+    assert (user.user_id, user.attributes, user.suspended_until) == ("ada", {"plan": None}, tomorrow.astimezone(UTC))
+    assert client.identify(drawn(1, 1)).reason == "suspended"
+    assert list(client.audit(since=tomorrow.date() + timedelta(days=1))) == []
+    assert client.change_user("ada", suspended_until=None).attributes == {"plan": None}
+    assert client.identify(drawn(1, 1)).user_id == "ada"
+
+
+def test_one_id_is_not_a_list_of_its_letters(client):
+    client.enroll("a", drawn(1))
+    refusal(client.delete_many, "ab")
+    assert client.delete_many([]).erased == []
+    erasure = client.delete_many(iter(["a", "b", "a"]))
+    assert (erasure.erased, erasure.unknown) == (["a"], ["b"])
+
+
 @pytest.mark.parametrize(("palm", "match"), [(1, True), (2, False)])
 def test_no_match_is_an_answer_and_is_false(client, palm, match):
     client.enroll("alice", drawn(1))
@@ -51,6 +90,7 @@ def test_any_id_can_be_enrolled_read_and_deleted(client, user_id):
     assert client.verify(user_id, drawn(1, 1)).user_id == user_id
     assert client.get_user(user_id).user_id == user_id
     assert [user.user_id for user in client.list_users(search=user_id)] == [user_id]
+    assert client.export_user(user_id).user_id == user_id
     client.delete(user_id)
     assert list(client.list_users()) == []
 
@@ -129,11 +169,3 @@ def test_another_kind_of_server_is_told_apart(tmp_path):
             errors = [refusal(list, client.list_users()), refusal(client.get_user, "alice")]
         server.shutdown()
     assert [(error.code, error.status) for error in errors] == [("unexpected_answer", 200), ("unexpected_answer", 404)]
-
-
-@pytest.mark.parametrize("module", ["thenar.client", "thenar.cli.main"])
-def test_importing_loads_no_heavy_library(module):
-    program = f"import sys, {module}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert module in loaded
-    assert not {"cv2", "onnxruntime", "scipy", "sqlalchemy", "fastapi"} & set(loaded)

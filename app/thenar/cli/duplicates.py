@@ -15,7 +15,7 @@ from thenar.cli.options import CaptureOption, JsonOption, UrlOption
 from thenar.cli.output import complain, counted, figure, progress_bar, say
 from thenar.client import Client
 from thenar.errors import ThenarError
-from thenar.lab.progress import Track
+from thenar.progress import Track
 
 if TYPE_CHECKING:
     from thenar.imaging.acquisition import Capture

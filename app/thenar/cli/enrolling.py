@@ -19,7 +19,7 @@ _ALIKE = 0.3  # the score that a poor picture of the same palm still reaches
 _PERSONAL = {"user_exists", "request_too_large", "too_many_samples", "too_many_attempts"}
 # For the refusals whose own advice names the API's fields.
 _ADVICE = {
-    "palm_mismatch": "This is not the user's palm. If it is their other hand, add it with `thenar enroll --other-hand`.",
+    "palm_mismatch": "This is not the user's palm. If it is their other hand, use `thenar enroll --other-hand`.",
     "unknown_sides": "The folder shows two palms. If all folders may hold both of a person's hands, add --both-hands.",
 }
 
@@ -68,7 +68,8 @@ class Person:
         has_anothers_palm = False
         while paths:
             try:
-                return self._enrol(*paths)
+                self._enrol(*paths)
+                return
             except ServiceError as error:
                 if error.image is None:
                     raise

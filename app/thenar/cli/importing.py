@@ -15,7 +15,7 @@ from thenar.cli.options import GalleryOption, JsonOption, UrlOption
 from thenar.cli.output import ERROR, complain, counted, progress_bar, say
 from thenar.client import Client
 from thenar.folders import read_folders
-from thenar.lab.progress import in_threads
+from thenar.progress import in_threads
 
 PEOPLE_AT_ONCE = 3
 

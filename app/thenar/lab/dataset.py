@@ -15,7 +15,7 @@ from thenar.features.methods import MAX_BANDS
 from thenar.folders import read_folders
 from thenar.imaging.acquisition import Capture, acquire
 from thenar.imaging.palm import Palm
-from thenar.lab.progress import Track, in_threads, silently
+from thenar.progress import Track, in_threads, silently
 
 # Files are recognised by content. The name only decides whether one that is no image is a failure or a stray.
 IMAGE_NAME = re.compile(r"\.(avif|bmp|dng|gif|hei[cf]|jfif|jp2|jpe?g|jxl|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE)

@@ -12,7 +12,7 @@ from thenar.errors import ThenarError
 from thenar.folders import list_directory
 from thenar.imaging.acquisition import Capture
 from thenar.lab.dataset import Entry, Skip, read_captures
-from thenar.lab.progress import Track, in_threads, silently
+from thenar.progress import Track, in_threads, silently
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation import metrics
 from thenar.lab.evaluation.splits import Division
 from thenar.lab.evaluation.trials import PAIR, Outcomes, flat, impostor_sample
-from thenar.lab.progress import Track
 from thenar.matching import relm
+from thenar.progress import Track
 
 BATCH = 32
 

@@ -20,7 +20,7 @@ from thenar.lab.evaluation.metrics import Rate
 from thenar.lab.evaluation.service_trials import ServiceTrials
 from thenar.lab.evaluation.splits import Division, Split
 from thenar.lab.evaluation.trials import Outcomes
-from thenar.lab.progress import Track, silently
+from thenar.progress import Track, silently
 
 CLASSIFIER_IMPOSTORS = 5_000_000
 SERVICE_IMPOSTORS = 20_000  # each is a full comparison

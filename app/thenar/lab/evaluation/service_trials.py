@@ -13,10 +13,10 @@ from thenar.features.methods import Method
 from thenar.lab.dataset import Presentation
 from thenar.lab.evaluation.splits import Division
 from thenar.lab.evaluation.trials import PAIR, Outcomes, flat, impostor_sample
-from thenar.lab.progress import Track
 from thenar.matching.comparer import Comparer
 from thenar.matching.scale import identify_threshold
 from thenar.matching.search import Candidate, compared
+from thenar.progress import Track
 
 FOLDS = 5  # strangers come from one fold of the palms at a time, and search a gallery of the others
 

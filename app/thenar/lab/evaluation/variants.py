@@ -13,9 +13,9 @@ from thenar.features.encoder import Encoder
 from thenar.features.gumaei import hog_sgf
 from thenar.features.hidden_layer import random_weights
 from thenar.features.methods import CODE_SIZE, HIDDEN_NODES, PCA_SIZE, Descriptor, Method, MethodName, load_method
-from thenar.lab.progress import Track, silently
 from thenar.lab.training.models import TRAINING_PALMS, bsif_filters, describe_all, drawn_squares, train_encoder
 from thenar.lab.training.principal_axes import pca_graph
+from thenar.progress import Track, silently
 
 
 @dataclass(frozen=True)

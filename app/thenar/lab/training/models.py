@@ -19,10 +19,10 @@ from thenar.features.hidden_layer import random_weights
 from thenar.features.relief import relief
 from thenar.imaging.crop import CORE, filled
 from thenar.lab.drawing.palm import draw_palm
-from thenar.lab.progress import Track, silently
 from thenar.lab.training import auto_encoder
 from thenar.lab.training.ica import learn_filters
 from thenar.lab.training.principal_axes import pca_graph
+from thenar.progress import Track, silently
 
 TRAINING_PALMS = 4000
 FIRST_IDENTITY = 10**9  # far from the identities that tests and benchmarks draw
