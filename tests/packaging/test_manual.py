@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from thenar.cli.demo import draw
 from thenar.client import DEFAULT_URL
 from thenar.testing import LiveService, environment
 
@@ -56,10 +57,20 @@ def test_examples_of_the_readme_the_client_and_the_command_line(newcomer):
         "0 left out, 0 refusals",
         "Match: carol",
         "Deleted carol",
-        "Open\n",
+        "Open floor 3",
+        "Deleted 1 user",
         "Open the door",
+        "alice  and  unknown.jpg",
     ]
     assert re.search(".*".join(map(re.escape, expected)), printed, re.DOTALL), printed
+
+
+def test_examples_of_the_library(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    draw(Path("palms"), people=2)
+    for _, program in examples("docs/library.md"):
+        exec(program, {})
+    assert re.search(r"True, with.* hand, of quality.*no_hand: .*palm_already_enrolled", capsys.readouterr().out, re.S)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
