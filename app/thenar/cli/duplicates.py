@@ -76,7 +76,8 @@ def _in_gallery(client: Client, threshold: float | None, track: Track) -> "Findi
     from thenar.lab.duplicates import Findings
 
     pages = client.find_duplicates(threshold=threshold)
-    first, found = next(pages), []
+    first = next(pages)
+    found: list[Duplicate] = []
 
     def users_checked() -> Iterator[int]:
         for page in chain([first], pages):

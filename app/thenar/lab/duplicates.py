@@ -34,7 +34,8 @@ def duplicates_in(
     threshold = duplicate_threshold(len(palms)) if threshold is None else threshold
 
     # A large folder becomes several users, since a user holds only so many samples.
-    gallery, owners = Gallery(capture), {}
+    gallery = Gallery(capture)
+    owners: dict[str, str] = {}
     for owner in track(palms, description="Describing palms", total=len(palms)):
         for start in range(0, len(palms[owner]), MAX_IMAGES):
             user_id = str(len(owners))
