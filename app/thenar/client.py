@@ -25,10 +25,11 @@ from thenar.api.answers import (
     Verification,
 )
 from thenar.connection import DEFAULT_URL, Answer, Connection, ServiceError
+from thenar.door.outcome import DEADLINE, Outcome
 from thenar.errors import ThenarError
-from thenar.images import Format, Image, Still, file_of, frames_of
+from thenar.images import File, Format, Image, Still, file_of, frames_of
 
-__all__ = ["DEFAULT_URL", "Client", "Image", "ServiceError", "ThenarError"]
+__all__ = ["DEFAULT_URL", "Client", "Image", "Outcome", "ServiceError", "ThenarError"]
 
 Moment: TypeAlias = datetime | date | str  # RFC 3339 as text; a datetime without a zone is local, and a date is UTC's
 Order = Literal["oldest", "newest"]
@@ -102,6 +103,20 @@ class Client:
     def inspect(self, image: Image, *, capture: str | None = None) -> Inspection:
         """Tell whether an image is usable, and what to change if not. Stores nothing."""
         return self._upload(Inspection, "/inspect", [image], capture=capture)
+
+    def watch(
+        self,
+        frames: Iterable[File],
+        *,
+        live: bool = True,
+        rate: float = 10,
+        threshold: float | None = None,
+        deadline: float = DEADLINE,
+    ) -> Iterator[Outcome]:
+        """Identify each hand that is shown in a camera's frames, which come `rate` to the second."""
+        from thenar.door.loop import watch  # it loads OpenCV and the hand networks
+
+        return watch(self, frames, live=live, rate=rate, threshold=threshold, deadline=deadline)
 
     # Users
 

@@ -10,7 +10,20 @@ from typing import Annotated, NoReturn
 
 from typer import Exit, Option, Typer
 
-from thenar.cli import comparing, demo, duplicates, galleries, importing, keys, lab, operate, palms, records, users
+from thenar.cli import (
+    comparing,
+    demo,
+    door,
+    duplicates,
+    galleries,
+    importing,
+    keys,
+    lab,
+    operate,
+    palms,
+    records,
+    users,
+)
 from thenar.cli.output import ERROR, complain, say
 from thenar.errors import ThenarError
 
@@ -23,6 +36,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         palms.verify,
         palms.inspect,
         importing.import_,
+        door.door,
     ],
     "Look after its users": [
         users.users,
