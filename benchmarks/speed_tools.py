@@ -54,14 +54,14 @@ class Connection:
     def __exit__(self, *_):
         self._socket.close()
 
-    def ask(self, request):
+    def ask(self, request, *, may_fail=False):
         started = time.perf_counter()
         self._socket.sendall(request)
         with HTTPResponse(self._socket) as reply:
             reply.begin()
             body = reply.read()
         self.milliseconds.append(1000 * (time.perf_counter() - started))
-        assert reply.status < 500, body
+        assert may_fail or reply.status < 500, body
         return json.loads(body or "{}")
 
 
