@@ -20,7 +20,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     admin_key: SecretStr | None = Field(default=None, min_length=12)
     secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
-    new_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
+    new_secret: SecretStr | None = None
     archive_secret: SecretStr | None = Field(default=None, min_length=SHORTEST_SECRET)
     encoder: FilePath | None = None
     ledger_file: Path | None = None
@@ -37,6 +37,13 @@ class Settings(BaseSettings):
     @classmethod
     def _expand_home(cls, path: str | Path | None) -> Path | None:
         return None if path is None else Path(path).expanduser()
+
+    @field_validator("new_secret")
+    @classmethod
+    def _long_enough_without_line_ends(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret and len(secret.get_secret_value().rstrip("\r\n")) < SHORTEST_SECRET:
+            raise ValueError(f"use at least {SHORTEST_SECRET} characters")
+        return secret
 
     @field_validator("admin_key")
     @classmethod

@@ -2,7 +2,7 @@ import os
 import stat
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -20,6 +20,7 @@ from thenar.lab.drawing.hand import draw_hand
 from thenar.service.service import Service
 from thenar.store import galleries, rotation, samples, tables, templates, weights
 from thenar.store.cipher import Cipher, UnreadableError
+from thenar.store.store import open_store
 from thenar.testing import ADMIN_KEY, SECRET, LiveService, environment, thenar
 
 NEW_SECRET = "another secret that is only for tests"
@@ -183,3 +184,44 @@ def test_the_first_start_is_safe(tmp_path):
         assert {(each.laddr.ip, each.laddr.port) for each in connections} == {("127.0.0.1", service.port)}
         assert "/identify" in service.log
         assert not any(text in service.log for text in (key, secret, made, "private picture", "PNG", "alice"))
+
+
+@pytest.mark.parametrize("new_secret", [f"{NEW_SECRET}\n", f"{NEW_SECRET}\r\n", f" {NEW_SECRET}\rü\n. "])
+def test_any_new_secret_opens_the_database_with_or_without_its_line_end(tmp_path, new_secret):
+    settings = settings_for(tmp_path, secret=None, new_secret=new_secret)
+    with closing(open_store(settings)) as store:
+        rotation.rotate(store, settings)
+    for secret in (None, new_secret, new_secret.rstrip("\r\n")):
+        open_store(settings_for(tmp_path, secret=secret)).close()
+
+
+def test_a_secret_whose_line_end_once_counted_still_opens(tmp_path, monkeypatch):
+    """0.1.0 left such a secret in secret.next, and could not start."""
+    settings = settings_for(tmp_path, secret=None, new_secret=f"{NEW_SECRET}\n")
+    with monkeypatch.context() as as_released, closing(open_store(settings)) as store:
+        as_released.setattr(rotation, "trimmed", str)
+        as_released.setattr(rotation, "keep_secret", lambda *_: None)
+        rotation.rotate(store, settings)
+    for secret in (f"{NEW_SECRET}\n", None, None):
+        open_store(settings_for(tmp_path, secret=secret)).close()
+    assert not (tmp_path / "secret.next").exists()
+
+
+def test_a_rotation_leaves_no_sealed_value_of_any_table_as_it_was(tmp_path, early_matrix):
+    def sealed():
+        return {table.name: {row.sealed for row in rows(settings, table)} - {None} for table in with_sealed}
+
+    settings = settings_for(tmp_path, new_secret=NEW_SECRET)
+    with_sealed = [table for table in tables.metadata.sorted_tables if "sealed" in table.c]
+    with in_process(settings) as client:
+        admin = Caller(client).in_new_gallery("door")
+        for palm in (1, 2, 3):
+            admin.enroll(str(palm), shots(palm))
+        admin.delete("3").raise_for_status()
+        admin.request("PATCH", "/users/1?gallery=door", json={"attributes": {"plan": "gold"}}).raise_for_status()
+    before = sealed()
+    with closing(open_store(settings)) as store:
+        rotation.rotate(store, settings)
+    assert [name for name, values in sealed().items() if not values or values & before[name]] == []
+    with in_process(settings_for(tmp_path, secret=NEW_SECRET)) as client:
+        assert Caller(client, gallery="door").identify(drawn(1, 3)).json()["attributes"] == {"plan": "gold"}

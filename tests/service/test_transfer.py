@@ -1,3 +1,4 @@
+import subprocess
 import zipfile
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from tests.users import photo
 from thenar.errors import ThenarError
 from thenar.service import transfer
 from thenar.store import tables
-from thenar.testing import SECRET, thenar
+from thenar.testing import SECRET, command_line, environment, thenar, wait_until
 
 ARCHIVE_SECRET = "the secret of the archive alone"
 
@@ -106,3 +107,41 @@ def test_nothing_is_overwritten(tmp_path, archive):
 def test_exporting_from_the_wrong_folder_is_an_error(tmp_path):
     result = thenar("export", tmp_path / "archive", data_dir=tmp_path / "misspelt")
     assert (result.returncode, "no_database" in result.stderr, (tmp_path / "archive").exists()) == (2, True, False)
+
+
+def test_an_archive_carries_palms_attributes_suspensions_and_settings(tmp_path):
+    def everything(caller):
+        user, gallery = caller.user("alice").json(), caller.get("/galleries/door").json()
+        return user, gallery["keep_events_days"], caller.identify(drawn(2, 3)).json()["reason"]
+
+    source, target = settings_for(tmp_path / "source"), settings_for(tmp_path / "target")
+    with in_process(source) as client, direct(source) as service:
+        admin = Caller(client).in_new_gallery("door", keep_events_days=7)
+        admin.enroll("alice", shots(1, 0, 1))
+        admin.enroll("alice", shots(2, 0), other_hand="true").raise_for_status()
+        changes = {"attributes": {"plan": "gold"}, "suspended_until": "2999-01-01T00:00:00Z"}
+        admin.request("PATCH", "/users/alice?gallery=door", json=changes).raise_for_status()
+        expected = everything(admin)
+        transfer.export(service.service.store, tmp_path / "archive", f"{ARCHIVE_SECRET}\n", ["door"])
+    with in_process(target) as client, direct(target) as service:
+        transfer.restore(service.service, tmp_path / "archive", ARCHIVE_SECRET)
+        assert everything(Caller(client, gallery="door")) == expected
+    assert (len(expected[0]["palms"]), *expected[1:]) == (2, 7, "suspended")
+
+
+def test_an_export_appears_only_once_audited_and_leaves_nothing_when_stopped(tmp_path):
+    def is_written():
+        return any(zipfile.is_zipfile(file) for file in folder.rglob("*"))
+
+    folder = tmp_path / "archives"
+    folder.mkdir()
+    command, variables = command_line("export", folder / "archive"), environment(data_dir=tmp_path, secret=SECRET)
+    with (
+        direct(settings_for(tmp_path)) as service,
+        service.service.store.writing(),  # the audit entry has to wait for this
+        subprocess.Popen(command, env=variables) as export,
+    ):
+        wait_until(is_written)
+        assert not (folder / "archive").exists()
+        export.terminate()
+    assert (export.returncode, list(folder.iterdir())) == (2, [])

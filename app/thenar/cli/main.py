@@ -62,7 +62,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         keys.whoami,
     ],
     "Watch it": [records.events, records.audit, records.metrics, records.ready],
-    "Look after the database": [operate.export, operate.restore, operate.rotate_secret],
+    "Look after the database": [operate.export, operate.restore, operate.apply_ledger, operate.rotate_secret],
     "Measure and train": [lab.evaluate, lab.train],
 }
 

@@ -1,10 +1,16 @@
 """The commands that run the service and look after its data. They read the service's own THENAR_* settings."""
 
+import signal
+import sys
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from thenar.cli.output import ERROR, complain, counted, say
+from thenar.errors import ThenarError
 
 if TYPE_CHECKING:
     from thenar.settings import Settings
@@ -36,6 +42,7 @@ def export(
     from thenar.store.store import open_store
 
     settings = load_settings()
+    _clean_up_when_stopped()
     with closing(open_store(settings, create=False)) as store:
         _report("Exported", transfer.export(store, file, _archive_secret(settings, store), gallery or []))
 
@@ -54,6 +61,47 @@ def restore(
     settings = load_settings()
     with closing(Service(settings)) as service:
         _report("Restored", transfer.restore(service, file, _archive_secret(settings, service.store)))
+    say("If anyone has been erased since the archive was made, run `thenar apply-ledger`.")
+
+
+def apply_ledger(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, dir_okay=False, help="Ledgers, such as each replica's.", show_default="its own"),
+    ] = None,
+    since: Annotated[datetime | None, typer.Option(help="Pass over the entries before this local time.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be erased and revoked.")] = False,
+) -> None:
+    """Repeat the erasures and revocations that a backup or an archive has undone. Safe to run again."""
+    from thenar.service import reapplying
+    from thenar.service.service import Service
+    from thenar.settings import load_settings
+    from thenar.store import ledger
+
+    with closing(Service(load_settings(), create=False)) as service:
+        service.ledger.copy()
+        if not files and not service.ledger.file.exists():
+            detail = f"There is no ledger at {service.ledger.file}. Name one, unless nothing has ever been erased."
+            raise ThenarError("no_ledger", detail)
+        entries = []
+        for file in files or [service.ledger.file]:
+            found, damaged = ledger.read(file)
+            if damaged and not found:
+                raise ThenarError("no_ledger", f"{file} is not a ledger. Nothing was changed.")
+            for number in damaged:
+                complain(f"thenar: line {number} of {file} is damaged, and is passed over.")
+            entries += [entry for entry in found if since is None or entry.at >= since.astimezone()]
+        done = reapplying.apply(service, entries, dry_run=dry_run)
+    erased, revoked = ("Would erase", "Would revoke") if dry_run else ("Erased", "Revoked")
+    for user in done.users:
+        part = "" if user.wholly else f"{counted(user.palms, 'palm')} of "
+        say(f"{erased} {part}user {user.user_id} in gallery {user.gallery}")
+    for name in done.galleries:
+        say(f"{erased} gallery {name}")
+    for key in done.keys:
+        say(f"{revoked} key {key.id} ({key.name or key.role})")
+    if not (done.users or done.galleries or done.keys):
+        say("Nothing that the ledger names is in the database.")
 
 
 def rotate_secret() -> None:
@@ -69,13 +117,21 @@ def rotate_secret() -> None:
     with closing(open_store(settings, create=False)) as store:
         rotate(store, settings)
     where = "Set THENAR_SECRET to the new secret" if settings.secret else f"Back up {settings.secret_file}"
-    typer.echo(f"The secret is rotated. {where}, and restart every replica. Older backups still need the old secret.")
+    say(f"The secret is rotated. {where}, and restart every replica. Older backups still need the old secret.")
+
+
+def _clean_up_when_stopped() -> None:
+    """By default these signals end the process on the spot."""
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], lambda *_: sys.exit(ERROR))
 
 
 def _archive_secret(settings: "Settings", store: "Store") -> str:
-    return settings.archive_secret.get_secret_value() if settings.archive_secret else store.secret
+    given = settings.archive_secret or settings.secret
+    return given.get_secret_value() if given else store.secret
 
 
 def _report(verb: str, counts: dict[str, int]) -> None:
     for name, users in counts.items():
-        typer.echo(f"{verb} gallery {name}: {users} user{'' if users == 1 else 's'}")
+        say(f"{verb} gallery {name}: {counted(users, 'user')}")

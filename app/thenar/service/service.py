@@ -21,10 +21,10 @@ from thenar.turns import Turns
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, create: bool = True) -> None:
         self.settings = settings
         self.extractors = {method: Extractor(method, settings.encoder) for method in get_args(MethodName)}
-        self.store = open_store(settings)
+        self.store = open_store(settings, create=create)
         self.cache = Cache(self.store)
         self.matching = Turns(settings.threads)
         self.guessing = Guessing(self.store, settings.misses_per_minute)
@@ -52,6 +52,8 @@ class Service:
 
     def prepare(self) -> str | None:
         """Make the store fit to serve from, with this process's features. Returns the admin key if it made one."""
+        if self.settings.ledger_file:
+            self.ledger.check()
         with self.store.reading() as tx:
             if self.sets_the_version(tx) and _has_admin_key(tx, self.settings):
                 return None  # so that a replica can start during a restore

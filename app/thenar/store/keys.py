@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
@@ -118,8 +119,17 @@ def revoke(tx: Transaction, key_id: str) -> Key:
     row = tx.sql.execute(_WORKING.where(keys.c.id == key_id)).first()
     if row is None:
         raise ThenarError("unknown_key", "There is no such key. Use an id that GET /keys lists.")
-    tx.sql.execute(update(keys).where(keys.c.id == key_id).values(revoked=True))
+    end(tx, key_id)
     return Key(*row)
+
+
+def with_digests(tx: Transaction, digests: Container[bytes]) -> list[Key]:
+    return [Key(*row[:-1]) for row in tx.sql.execute(_WORKING.add_columns(keys.c.digest)) if row.digest in digests]
+
+
+def end(tx: Transaction, key_id: str) -> None:
+    """Revoke a key, even the last admin's."""
+    tx.sql.execute(update(keys).where(keys.c.id == key_id).values(revoked=True))
 
 
 def has_admin(tx: Transaction) -> bool:

@@ -12,6 +12,7 @@ from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO
 
 import filelock
 from pydantic import AwareDatetime, BaseModel, ValidationError
@@ -42,9 +43,7 @@ class Entry(BaseModel):
 
 
 def note(tx: Transaction, action: str, **facts: object) -> None:
-    entry = Entry.model_validate({"id": uuid.uuid4().hex, "at": datetime.now(UTC), "action": action, **facts})
-    row = {"entry_id": entry.id, "entry": entry.model_dump(mode="json", exclude_defaults=True)}
-    tx.sql.execute(insert(tables.ledger), row)
+    _add(tx, Entry.model_validate({"id": uuid.uuid4().hex, "at": datetime.now(UTC), "action": action, **facts}))
 
 
 def note_palms(tx: Transaction, action: str, gallery: Gallery, palm_ids: Iterable[str], **facts: object) -> None:
@@ -67,7 +66,30 @@ def note_key(tx: Transaction, key_id: str) -> None:
     note(tx, "key.revoke", keys=[digest.hex()])
 
 
-def entry_in(line: bytes) -> Entry | None:
+def ids(tx: Transaction) -> set[str]:
+    return set(tx.sql.scalars(select(_ledger.entry_id)))
+
+
+def adopt(tx: Transaction, entries: Iterable[Entry]) -> None:
+    """Put back the entries that the database has lost, so that every replica's file gets them."""
+    known = ids(tx)
+    for entry in {entry.id: entry for entry in entries if entry.id not in known}.values():
+        _add(tx, entry)
+
+
+def read(file: Path) -> tuple[list[Entry], list[int]]:
+    """A file's entries, and the numbers of its damaged lines."""
+    with file.open("rb") as stream:
+        lines = {number: _entry_in(line) for number, line in enumerate(stream, start=1) if line.strip()}
+    return [entry for entry in lines.values() if entry], [number for number, entry in lines.items() if not entry]
+
+
+def _add(tx: Transaction, entry: Entry) -> None:
+    row = {"entry_id": entry.id, "entry": entry.model_dump(mode="json", exclude_defaults=True)}
+    tx.sql.execute(insert(tables.ledger), row)
+
+
+def _entry_in(line: bytes) -> Entry | None:
     """None for a line that is damaged, as by a crash while it was written. That entry is then copied again."""
     with suppress(ValidationError, UnicodeDecodeError):
         return Entry.model_validate_json(line.decode("utf-8-sig"))
@@ -92,6 +114,14 @@ class Ledger:
             return False
         return True
 
+    def check(self) -> None:
+        """Fail now, rather than at the first erasure, if the file cannot be written."""
+        try:
+            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._open().close()
+        except OSError as error:
+            raise ThenarError("invalid_setting", f"THENAR_LEDGER_FILE cannot be written: {error}.") from None
+
     def is_ahead(self) -> bool:
         """Whether the file knows of changes that the database does not, as after a backup has been put back."""
         with self._store.reading() as tx, closing(self._newest_first()) as entries:
@@ -111,8 +141,11 @@ class Ledger:
             self._append(tx.sql.scalars(select(_ledger.entry).where(_ledger.id > copied).order_by(_ledger.id)))
         self._copied = last
 
+    def _open(self) -> IO[bytes]:
+        return open(self.file, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600))
+
     def _append(self, entries: Iterable[object]) -> None:
-        with open(self.file, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        with self._open() as stream:
             if stream.tell():
                 stream.seek(-1, os.SEEK_END)
                 if stream.read() != b"\n":
@@ -128,7 +161,7 @@ class Ledger:
             end = len(text)
             while end > 0:
                 start = text.rfind(b"\n", 0, end) + 1
-                if entry := entry_in(text[start:end]):
+                if entry := _entry_in(text[start:end]):
                     yield entry
                 end = start - 1
 

@@ -1,0 +1,91 @@
+"""Applying a ledger: repeating the erasures and revocations that a backup or an archive has undone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from thenar.service import erasure, upgrading
+from thenar.service.service import Service
+from thenar.store import audit, galleries, keys, ledger, palms, users
+from thenar.store.galleries import Gallery
+from thenar.store.keys import Key
+from thenar.store.ledger import Entry
+from thenar.store.store import Transaction
+
+
+@dataclass(frozen=True)
+class Erased:
+    gallery: str
+    user_id: str
+    palms: int
+    wholly: bool
+
+
+@dataclass(frozen=True)
+class Applied:
+    keys: list[Key]
+    users: list[Erased] = field(default_factory=list)
+    galleries: list[str] = field(default_factory=list)
+
+
+def apply(service: Service, entries: Sequence[Entry], *, dry_run: bool = False) -> Applied:
+    """Safe to repeat. A palm that was enrolled again after its erasure has a new id, and stays."""
+    with service.store.writing() as tx:
+        done = Applied(_revoke(service, tx, {bytes.fromhex(key) for entry in entries for key in entry.keys}, dry_run))
+        every, known = galleries.page(tx), ledger.ids(tx)
+    for gallery in every:
+        for _ in upgrading.group_in_steps(service, gallery):  # a backup from 0.1.0 has no palms yet
+            pass
+        binding = [entry for entry in entries if _binds(entry, gallery, known)]
+        with service.store.writing() as tx:
+            _erase(service, tx, galleries.lock(tx, gallery), binding, done, dry_run)
+    if not dry_run:
+        with service.store.writing() as tx:
+            ledger.adopt(tx, entries)
+            ledger.note(tx, "ledger.apply")
+            audit.record(tx, None, "ledger.apply", entries=len(entries))
+        service.ledger.copy()
+        service.store.scrub()
+    return done
+
+
+def _binds(entry: Entry, gallery: Gallery, known: Collection[str]) -> bool:
+    """Whoever restores a whole gallery after its deletion means to have it back."""
+    return entry.deleted_gallery is None or (entry.id not in known and gallery.created_at < entry.at.timestamp())
+
+
+def _revoke(service: Service, tx: Transaction, digests: set[bytes], dry_run: bool) -> list[Key]:
+    token = service.settings.admin_key and service.settings.admin_key.get_secret_value()
+    if token and keys.digest(tx.pepper, token) in digests and not dry_run:
+        keys.set_initial(tx, token)  # if the backup is older than this key, the next start would bring it back
+    working = keys.with_digests(tx, digests)
+    for key in [] if dry_run else working:
+        keys.end(tx, key.id)
+        audit.record(tx, None, "key.revoke", gallery=key.gallery, id=key.id, role=key.role)
+    return working
+
+
+def _erase(
+    service: Service, tx: Transaction, gallery: Gallery, entries: Sequence[Entry], done: Applied, dry_run: bool
+) -> None:
+    palm_ids = {palm_id for entry in entries for palm_id in entry.palms}
+    owners = users.with_persons(tx, gallery, palms.owners(tx, sorted(palm_ids)))
+    own = palms.of_users(tx, owners)
+    erased = []
+    for user in owners:
+        count = sum(palm.id in palm_ids for palm in own[user.person_id])
+        erased.append(Erased(gallery.name, user.user_id, count, wholly=count == len(own[user.person_id])))
+    # A user who was moved out before the gallery's deletion is still in it here, and must not be lost with it.
+    was_deleted = any(entry.deleted_gallery == gallery.id for entry in entries)
+    goes = was_deleted and galleries.size(tx, gallery)[0] == sum(each.wholly for each in erased)
+    done.users.extend(erased)
+    done.galleries.extend([gallery.name] if goes else [])
+    if dry_run:
+        return
+    if goes:
+        audit.record(tx, None, "gallery.delete", gallery=gallery.name, users=len(erased))
+        galleries.remove(tx, gallery)
+    elif erased:
+        erasure.erase_palms(tx, gallery, sorted(palm_ids), readable=gallery.version in service.versions)
+        for each in erased:
+            action = "user.delete" if each.wholly else "palm.delete"
+            audit.record(tx, None, action, gallery=gallery.name, user_id=each.user_id)
