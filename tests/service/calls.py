@@ -69,6 +69,13 @@ def shots(palm, *numbers):
     return [drawn(palm, number) for number in numbers or (0, 1, 2)]
 
 
+def pages(caller, path, **params):
+    found = [caller.get(path, **params).json()]
+    while found[-1]["next"] is not None:
+        found.append(caller.get(path, after=found[-1]["next"], **params).json())
+    return [page["items"] for page in found]
+
+
 def refusal(reply):
     """An error's status and code, once its form has been checked."""
     assert reply.headers["content-type"] == "application/problem+json", reply.text
@@ -117,10 +124,24 @@ class Caller:
     def delete(self, user_id):
         return self.user(user_id, "DELETE")
 
+    def change(self, user_id, /, **changes):
+        return self.request("PATCH", f"/users/{quote(user_id, safe='')}", params=self._scope, json=changes)
+
+    def delete_palm(self, user_id, palm_id):
+        return self.request("DELETE", f"/users/{quote(user_id, safe='')}/palms/{palm_id}", params=self._scope)
+
+    def export(self, user_id, **params):
+        return self.get(f"/users/{quote(user_id, safe='')}/export", **self._scope, **params)
+
+    def keep_events(self, days):
+        return self.request("PATCH", f"/galleries/{self.gallery}", json={"keep_events_days": days}).raise_for_status()
+
+    def listed(self, path, **params):
+        return self.get(path, **{"limit": 1000} | self._scope | params).raise_for_status().json()["items"]
+
     def users(self):
         """Each user's count of samples."""
-        listed = self.get("/users", limit=1000, **self._scope).raise_for_status().json()
-        return {user["user_id"]: user["samples"] for user in listed["items"]}
+        return {user["user_id"]: user["samples"] for user in self.listed("/users")}
 
     def in_new_gallery(self, name, **kind):
         self.post("/galleries", name=name, **{"capture": "roi"} | kind).raise_for_status()

@@ -4,6 +4,7 @@ import pytest
 from tests.palms import drawn, png
 from tests.service.calls import refusal, shots
 from thenar.engine.enrolment import MAX_IMAGES, MAX_SAMPLES
+from thenar.lab.drawing.hand import draw_hand
 from thenar.service import claims
 
 
@@ -55,12 +56,64 @@ def test_appending_takes_only_the_users_own_palm(admin):
     assert admin.users() == {"alice": 4}
 
 
+def test_a_desk_adds_the_other_hand_with_every_check_in_force(admin):
+    desk = admin.with_key("enroll")
+    desk.enroll("alice", shots(1, 0))
+    desk.enroll("bob", shots(3, 0))
+    assert refusal(desk.enroll("alice", shots(3, 1), other_hand="true")) == (409, "palm_already_enrolled")
+    assert refusal(desk.enroll("alice", shots(1, 1), other_hand="true")) == (409, "same_palm")
+
+    both = desk.enroll("alice", shots(2, 0, 1), other_hand="true").json()
+    assert [palm["samples"] for palm in both["palms"]] == [1, 2]
+    assert desk.enroll("alice", shots(2, 0, 1), other_hand="true").json()["added"] == 0
+    assert refusal(desk.enroll("alice", shots(4, 0), other_hand="true")) == (409, "too_many_palms")
+    assert [admin.who(palm) for palm in (1, 2, 3, 4)] == ["alice", "alice", "bob", None]
+
+    grown = desk.enroll("alice", [drawn(2, 2), drawn(1, 1)], append="true").json()["palms"]
+    assert grown == [palm | {"samples": palm["samples"] + 1} for palm in both["palms"]]
+    actions = [entry["action"] for entry in admin.listed("/audit", user_id="alice")]
+    assert actions == ["user.enroll", "user.duplicate", "user.other_hand", "user.append"]
+
+
+def test_whole_hands_have_sides(admin):
+    hands = admin.in_new_gallery(f"{admin.gallery}-hands", capture="hand")
+    right, left, another_right = (png(draw_hand(identity)) for identity in (0, 1, 2))
+    seen = hands.send("/inspect", [left]).json()
+    assert (seen["hand"], seen["fit_to_enroll"]) == ("left", True)
+
+    reply = hands.enroll("alice", [right, another_right], other_hand="true")
+    assert (*refusal(reply), reply.json()["reason"]) == (422, "different_palms", "same_side")
+    enrolled = hands.enroll("alice", [right, left]).json()
+    assert [each["hand"] for each in enrolled["palms"] + enrolled["images"]] == ["right", "left"] * 2
+
+
+def test_a_burst_is_one_picture(admin):
+    burst = {"frame": shots(1, 0, 1, 2, 3, 4, 5)}
+    enrolled = admin.enroll("alice", burst).json()
+    assert (len(enrolled["images"]), len(enrolled["palms"])) == (1, 1)
+    assert 1 <= enrolled["samples"] < 6
+    assert admin.enroll("alice", burst).json()["added"] == 0
+    assert admin.send("/identify", {"frame": shots(1, 6, 7)}).json()["user_id"] == "alice"
+    assert admin.send("/verify", {"frame": shots(1, 6, 7)}, user_id="alice").json()["match"]
+    for wrong in ({"frame": shots(1, 0)}, {"frame": [b""] * 49}, burst | {"image": shots(1, 0)}):
+        reply = admin.send("/identify", wrong)
+        assert (*refusal(reply), reply.json()["field"]) == (422, "invalid_request", "frame")
+
+
 def test_a_second_hand_is_added_by_force_and_audited(admin):
     admin.enroll("alice", shots(1))
     assert admin.enroll("alice", shots(2), append="true", force="true").json()["samples"] == 6
     assert (admin.who(1), admin.who(2)) == ("alice", "alice")
     last = admin.get("/audit", gallery=admin.gallery).json()["items"][-1]
     assert (last["action"], last["user_id"], last["details"]) == ("user.append", "alice", {"samples": 3, "force": True})
+
+
+def test_replacing_lifts_no_suspension(admin):
+    admin.enroll("alice", shots(1, 0))
+    before = admin.change("alice", suspended_until="2999-01-01", attributes={"plan": "gold"}).json()
+    after = admin.enroll("alice", shots(2, 0), replace="true").json()
+    assert (after["suspended_until"], after["attributes"]) == (before["suspended_until"], {"plan": "gold"})
+    assert after["palms"][0]["id"] != before["palms"][0]["id"]
 
 
 def test_replacing_swaps_all_samples(admin):
@@ -85,6 +138,8 @@ def test_a_palm_is_enrolled_once_and_only_an_admin_is_told_whose(admin):
     assert refusal(told) == refusal(untold) == (409, "palm_already_enrolled")
     assert told.json()["user_id"] == "alice"
     assert "alice" not in untold.text
+    refused = [(each["action"], each["details"]) for each in admin.listed("/audit", user_id="eve")]
+    assert refused == [("user.duplicate", {"of": "alice"})] * 2
     assert admin.enroll("eve", shots(1, 4), force="true").status_code == 201
 
 
@@ -97,6 +152,19 @@ def test_a_palm_enrolled_during_the_search_is_still_noticed(admin, monkeypatch):
 
     monkeypatch.setattr(claims, "search", overtaken)
     assert refusal(admin.enroll("eve", shots(1, 4))) == (409, "palm_already_enrolled")
+
+
+def test_a_user_who_is_erased_during_the_search_has_all_pictures_checked(admin, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        claim = claims.search(*arguments)
+        admin.delete("alice").raise_for_status()
+        admin.enroll("bob", shots(1, 1)).raise_for_status()
+        return claim
+
+    admin.enroll("alice", shots(1, 0))
+    monkeypatch.setattr(claims, "search", overtaken)
+    assert refusal(admin.enroll("alice", [drawn(1), drawn(2)], other_hand="true")) == (409, "palm_already_enrolled")
 
 
 def test_an_appended_picture_goes_where_identify_would_give_it(admin):

@@ -1,5 +1,7 @@
 import gc
+import random
 import sqlite3
+import time
 import weakref
 from contextlib import closing
 
@@ -10,10 +12,12 @@ from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
 from thenar.features.methods import HIDDEN_NODES
-from thenar.service import erasure, holdings
+from thenar.service import administration, changes, erasure, holdings
+from thenar.service.addressing import Address
 from thenar.service.upkeep import Upkeep
 from thenar.store import galleries, tables, weights
 from thenar.store.cipher import SALT_BYTES
+from thenar.store.events import NewEvent
 from thenar.testing import wait_until
 
 BIOMETRIC = tables.samples, tables.templates, tables.sketches, tables.weights
@@ -24,6 +28,14 @@ def traces(sealed_rows, folder):
     files = b"".join(file.read_bytes() for file in folder.iterdir())
     pieces = ([row.sealed[-SALT_BYTES:][:12], row.sealed[-12:], row.sealed[5000:5012]] for row in sealed_rows)
     return sum(any(piece in files for piece in each if piece) for each in pieces)
+
+
+def traces_of_events(events, folder):
+    """How many of the events have their time or their score in the folder's files."""
+    files = b"".join(file.read_bytes() for file in folder.iterdir())
+    numbers = np.concatenate([np.frombuffer(files, ">u8", (len(files) - shift) // 8, shift) for shift in range(8)])
+    wanted = np.array([(event.at, event.score) for event in events]).view(np.uint64)
+    return np.isin(wanted, numbers).any(axis=1).sum()
 
 
 @pytest.mark.parametrize("way", ["user", "replace", "gallery"])
@@ -45,6 +57,45 @@ def test_sqlite_keeps_no_copy_in_free_pages_or_its_log(tmp_path, early_matrix, w
         erased = set(before) - set(rows(settings, *BIOMETRIC))
         assert len(erased) == (29 if way == "gallery" else 8)
         assert traces(erased, tmp_path) == 0
+
+
+@pytest.mark.parametrize("way", ["user", "batch", "gallery", "settings"])
+def test_sqlite_keeps_no_copy_of_attributes_or_events(tmp_path, way):
+    """There are enough events for SQLite to move them between pages, which is when it leaves copies behind."""
+    settings, chance = settings_for(tmp_path), random.Random(0)
+    with direct(settings) as direct_:
+        service, key, everyone = direct_.service, direct_.key, [str(palm) for palm in range(8)]
+        administration.change_gallery(service, key, name="crops", keep_events_days=1)
+        for user_id in everyone:
+            direct_.enroll(user_id, shots(int(user_id), 0))
+            changes.change_user(
+                service, key, gallery="crops", address=Address(user_id), changes={"attributes": {"a": 1}}
+            )
+        people, gallery, now = [row.person_id for row in rows(settings, tables.users)], direct_.gallery, time.time()
+        for _ in range(4000):
+            at, score = now - chance.random() * 3600, chance.random()
+            service.events.note(NewEvent(gallery.id, at, chance.choice(people), "verify", "no_match", score, key.id))
+        service.events.write()
+        noted, events = set(rows(settings, tables.attributes)), set(rows(settings, tables.events))
+        assert (traces(noted, tmp_path), traces_of_events(events, tmp_path)) == (8, 4000)
+
+        if way == "user":
+            for user_id in everyone[:5]:
+                direct_.delete(user_id)
+        elif way == "batch":
+            erasure.delete_users(service, key, gallery="crops", user_ids=everyone[:5])
+        elif way == "gallery":
+            erasure.delete_gallery(service, key, name="crops")
+        else:
+            for user_id in everyone:
+                changes.change_user(
+                    service, key, gallery="crops", address=Address(user_id), changes={"attributes": None}
+                )
+            administration.change_gallery(service, key, name="crops", keep_events_days=None)
+        noted, events = noted - set(rows(settings, tables.attributes)), events - set(rows(settings, tables.events))
+        assert len(noted) >= 5
+        assert len(events) > 2000
+        assert (traces(noted, tmp_path), traces_of_events(events, tmp_path)) == (0, 0)
 
 
 def test_a_deletion_that_a_reader_holds_up_says_so_and_is_finished_later(tmp_path):

@@ -101,3 +101,18 @@ def test_a_new_admin_key_in_the_settings_replaces_the_old(tmp_path):
 )
 def test_bad_keys_are_not_made(admin, body):
     assert refusal(admin.post("/keys", **body)) == (422, "invalid_request")
+
+
+def test_a_key_has_a_name_and_a_monitor_reads_the_metrics_by_gallery(admin):
+    door = admin.with_key("match", name="Süd\u00a0door")
+    assert door.get("/whoami").json()["name"] == "Süd\u00a0door"
+    door.identify(drawn(1))
+    counted = f'thenar_attempts_total{{gallery="{admin.gallery}",kind="identify",outcome="no_match"}} 1.0'
+    assert counted in admin.with_key("monitor").get("/metrics").text
+
+
+def test_a_live_key_enrols_no_still_picture(admin):
+    desk = admin.with_key("enroll", live=True)
+    assert refusal(desk.enroll("alice", shots(1), live="false")) == (422, "not_live")
+    assert refusal(admin.enroll("alice", shots(1), live="true")) == (422, "not_live")
+    assert admin.users() == {}

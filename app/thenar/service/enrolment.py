@@ -119,6 +119,8 @@ def _place(
 def _store(tx: Transaction, gallery: Gallery, caller: Key, placements: list[Placement], terms: Terms) -> None:
     user = users.find(tx, gallery, terms.user_id)
     action = "user.other_hand" if user and terms.other_hand and terms.mode != "replace" else f"user.{terms.mode}"
+    if user:
+        users.note_enrolment(tx, gallery, user)
     if user and terms.mode == "replace":
         ledger.note_palms(tx, action, gallery, [palm.id for palm in palms.of_user(tx, user)])
         gallery = holdings.take_out(tx, gallery, [user])

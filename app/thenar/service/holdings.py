@@ -24,7 +24,7 @@ def add_samples(tx: Transaction, gallery: Gallery, user: User, placements: Seque
         ids = samples.add(tx, gallery, user.user_id, placement.palm_id, [each.palm for each in placement.samples])
         for sample_id, template in zip(ids, placement.samples, strict=True):
             templates.add(tx, gallery, user.user_id, sample_id, template)
-    users.note_enrolment(tx, gallery, user, sum(len(placement.samples) for placement in placements))
+    users.note_samples(tx, gallery, user, sum(len(placement.samples) for placement in placements))
     sketches.renew(tx, gallery, [user.user_id])
 
 
@@ -47,7 +47,7 @@ def take_out(
     for user, own in going.items():
         samples.remove(tx, [each.id for each in own])
         palms.remove(tx, user, [each.palm_id for each in own if each.palm_id])
-        users.note_removal(tx, gallery, user, len(own))
+        users.note_samples(tx, gallery, user, -len(own))
     sketches.renew(tx, gallery, [user.user_id for user in owners])
     return gallery
 

@@ -66,7 +66,7 @@ users = Table(
     Column("person_id", Text),
     Column("merged_id", Name),  # what a proxy that merges slashes makes of the id, if that differs
     Column("suspended_until", Double),
-    Column("enrolled_at", Double),  # when a sample last came to this gallery
+    Column("enrolled_at", Double),  # when they last enrolled a picture, or moved to this gallery
     Column("last_matched_at", Double),
     Index("users_by_person", "person_id", unique=True),
     Index("users_by_merged_id", "merged_id", sqlite_where=_HAS_MERGED_ID, postgresql_where=_HAS_MERGED_ID),

@@ -125,6 +125,7 @@ def create(
         tried_at=0.0,
         created_at=user.created_at,
         updated_at=now,
+        enrolled_at=now,
         suspended_until=suspended_until,
     )
     tx.sql.execute(row)
@@ -138,13 +139,12 @@ def complete(tx: Transaction, gallery: Gallery, user: User) -> User:
     return get(tx, gallery, user.user_id)
 
 
-def note_enrolment(tx: Transaction, gallery: Gallery, user: User, samples: int) -> None:
-    now = time.time()
-    _change(tx, gallery, user.user_id, samples=users.c.samples + samples, updated_at=now, enrolled_at=now)
+def note_samples(tx: Transaction, gallery: Gallery, user: User, gained: int) -> None:
+    _change(tx, gallery, user.user_id, samples=users.c.samples + gained, updated_at=time.time())
 
 
-def note_removal(tx: Transaction, gallery: Gallery, user: User, samples: int) -> None:
-    _change(tx, gallery, user.user_id, samples=users.c.samples - samples, updated_at=time.time())
+def note_enrolment(tx: Transaction, gallery: Gallery, user: User) -> None:
+    _change(tx, gallery, user.user_id, enrolled_at=time.time())
 
 
 def note_change(tx: Transaction, gallery: Gallery, user: User, *, at: float | None = None) -> None:
