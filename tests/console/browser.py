@@ -1,17 +1,16 @@
-"""Real Chromium, with a fake camera that films drawn hands."""
+"""Real Chromium, and what a person does in it."""
 
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
-import cv2
-import numpy as np
 from playwright.sync_api import sync_playwright
 
-from thenar.lab.drawing.hand import HEIGHT, WIDTH
+from thenar.testing import wait_until
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 INSECURE_HOST = "console.test"  # our own loopback service, under a name that the browser does not trust
-NO_HAND = np.full((HEIGHT, WIDTH, 3), 60, np.uint8)
+LONGER_THAN_A_BURST = 8  # looks
 
 
 @contextmanager
@@ -28,28 +27,21 @@ def chromium(feed):
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
-def film(feed, picture):
-    """Hold an RGB picture before the camera. Chromium reads the file for each frame, so it is changed in place."""
-    header = f"YUV4MPEG2 W{WIDTH} H{HEIGHT} F3:1 Ip A1:1 C420jpeg\nFRAME\n".encode()
-    feed.touch()
-    with feed.open("r+b") as file:
-        file.write(header + cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).tobytes())
-
-
-def sign_in(page, key, gallery=None):
-    """Ends on the Identify page."""
+def sign_in(page, key, gallery=None, at="identify"):
+    page.goto(page.url.partition("#")[0] + f"#{at}" + (f"?gallery={gallery}" if gallery else ""))
     page.get_by_label("Key", exact=True).fill(key)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("button", name="Sign out").wait_for()
-    if gallery:
-        page.get_by_label("Gallery", exact=True).select_option(gallery)
-    go_to(page, "Identify")
+    press(page, "Sign in")
+    page.locator("#pages [aria-current]").wait_for(state="attached")
 
 
 def go_to(page, name):
-    link = page.get_by_role("link", name=name, exact=True)
+    link = page.get_by_role("navigation").get_by_role("link", name=name, exact=True)
     link.click()
     link.and_(page.locator("[aria-current]")).wait_for()
+
+
+def confirm(page, verb):
+    page.get_by_role("dialog").get_by_role("button", name=verb, exact=True).click()
 
 
 def press(page, name):
@@ -64,3 +56,47 @@ def choose(page, *files, picker=0):
 def let_camera_look(page, frames):
     for _ in range(frames):
         page.wait_for_event("response", lambda response: response.url.endswith("/inspect"))
+
+
+def requests_to(page, path, method="POST"):
+    """A list that grows as the page sends such requests."""
+    sent = []
+
+    def note(request):
+        if request.method == method and urlsplit(request.url).path == path:
+            sent.append(request)
+
+    page.on("request", note)
+    return sent
+
+
+def hold_back(page, pattern):
+    """Leave requests unanswered, as a hung service would. Returns their routes, which the test may let go on."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    return held
+
+
+def wait_for(page, condition):
+    """Playwright hears of requests only while it is being called."""
+    wait_until(lambda: page.evaluate("0") or condition())
+
+
+def note_parts(page):
+    """Keep the names of each route's latest form in `parts`. Playwright does not give a body that holds files."""
+    page.evaluate("""() => {
+        window.parts = {};
+        const send = fetch;
+        window.fetch = (url, request) => {
+            if (request.body instanceof FormData) parts[url] = [...request.body.keys()];
+            return send(url, request);
+        };
+    }""")
+
+
+def unplug_camera(page):
+    page.evaluate("""() => {
+        const [track] = document.querySelector("video").srcObject.getTracks();
+        track.stop();
+        track.dispatchEvent(new Event("ended"));
+    }""")

@@ -3,7 +3,8 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.browser import CHROMIUM, NO_HAND, chromium, film, sign_in
+from tests.console.browser import CHROMIUM, chromium, sign_in
+from tests.console.fake_camera import FakeCamera
 from tests.users import client_of_new_gallery
 
 PATIENCE_MS = 60_000
@@ -11,15 +12,20 @@ PATIENCE_MS = 60_000
 
 @pytest.fixture(scope="session")
 def feed(tmp_path_factory):
-    path = tmp_path_factory.mktemp("camera") / "feed.y4m"
-    film(path, NO_HAND)
-    return path
+    return tmp_path_factory.mktemp("camera") / "feed.y4m"
+
+
+@pytest.fixture
+def camera(feed):
+    with FakeCamera(feed) as camera:
+        yield camera
 
 
 @pytest.fixture(scope="module")  # Playwright keeps an event loop running, which must not outlast these tests
 def browser(feed):
     if CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Chromium on the PATH")
+    FakeCamera(feed)  # Chromium looks for its camera once
     expect.set_options(timeout=PATIENCE_MS)
     with chromium(feed) as browser:
         yield browser
@@ -36,7 +42,7 @@ def page(browser, live_service):
     """The sign-in page. A script error, a breach of the content policy or a request to another host fails the test."""
     faults = []
     own = (live_service.url.rpartition(":")[2] + "/", "data:")
-    with browser.new_context(permissions=["camera"]) as context:
+    with browser.new_context(permissions=["camera", "clipboard-read", "clipboard-write"]) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", faults.append)
@@ -53,3 +59,25 @@ def console(page, live_service, client):
     """Signed in as an admin, in the client's gallery."""
     sign_in(page, live_service.admin_key, client.gallery)
     return page
+
+
+@pytest.fixture
+def crops(live_service):
+    """The client of a gallery of ready crops, which are much quicker to enrol than hands."""
+    with client_of_new_gallery(live_service, capture="roi") as client:
+        yield client
+
+
+@pytest.fixture
+def office(page, live_service, crops):
+    """Signed in as an admin, in the gallery of ready crops."""
+    sign_in(page, live_service.admin_key, crops.gallery)
+    return page
+
+
+@pytest.fixture
+def api(live_service):
+    """Plain HTTP as an admin, to set and see what the service holds."""
+    with live_service.client() as api:
+        api.event_hooks["response"] = [lambda answer: answer.raise_for_status()]
+        yield api

@@ -3,7 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.console.browser import chromium, film, press, sign_in
+from tests.console.browser import chromium, press, sign_in
+from tests.console.fake_camera import FakeCamera
 from tests.users import photo
 from thenar.cli.demo import throw_away_service
 from thenar.client import Client
@@ -15,8 +16,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder, throw_away_service() as (url, key), Client(url, key) as client:
         client.enroll("alice", *(photo(IDENTITY, shot) for shot in range(3)))
         feed = Path(folder, "feed.y4m")
-        film(feed, draw_hand(IDENTITY, shot=3))
-        with chromium(feed) as browser:
+        with FakeCamera(feed, [draw_hand(IDENTITY, shot=3)]), chromium(feed) as browser:
             page = browser.new_page(
                 viewport={"width": 1200, "height": 770}, device_scale_factor=1.5, permissions=["camera"]
             )

@@ -1,3 +1,5 @@
+"""The camera on Identify, Verify and Enrol. Above all: a result belongs to one showing of one hand."""
+
 import re
 
 import cv2
@@ -5,128 +7,208 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.browser import INSECURE_HOST, NO_HAND, film, go_to, let_camera_look, press, sign_in
+from tests.console.browser import (
+    INSECURE_HOST,
+    LONGER_THAN_A_BURST,
+    confirm,
+    go_to,
+    hold_back,
+    let_camera_look,
+    note_parts,
+    press,
+    requests_to,
+    sign_in,
+    unplug_camera,
+    wait_for,
+)
+from tests.console.fake_camera import LEFT_HAND, NO_HAND, RIGHT_HAND, STRANGER, fist, open_hand
 from tests.users import photo
-from thenar.imaging.refusals import ADVICE
-from thenar.lab.drawing.hand import draw_hand
 
-LONGER_THAN_ANY_HOLD = 12  # frames
-LONGER_THAN_REST_AND_HOLD = 22
-
-
-def requests_to(page, path):
-    sent = []
-    page.on("request", lambda request: request.url.endswith(path) and sent.append(request))
-    return sent
+# Notes each result that is put on the screen, however briefly.
+NOTE_RESULTS = """() => {
+    window.results = [];
+    new MutationObserver(() => results.push(document.querySelector(".verdict h2")?.textContent))
+        .observe(document.querySelector(".result"), { childList: true });
+}"""
 
 
-def test_enrol_and_be_recognised(console, client, feed):
-    film(feed, NO_HAND)
-    go_to(console, "Enrol")
-    console.get_by_label("User id").fill("alice")
-    console.keyboard.press("Enter")
-    expect(console.locator("#advice")).to_contain_text("Show your open palm")
-    for taken, shift in enumerate((-60, 0, 60)):
-        expect(console.locator("#taken img")).to_have_count(taken)
-        film(feed, np.roll(draw_hand(1), shift, axis=1))
-    expect(console.locator("#verdict")).to_contain_text("3 samples stored")
-    film(feed, draw_hand(1, 1))
-    assert client.verify("alice", photo(1, 9)).match
-    press(console, "Try it now")
-    expect(console.locator("#verdict")).to_contain_text(re.compile("Recognised.*alice.*A stranger scores this"))
+@pytest.fixture
+def alice(client, camera):
+    """She is enrolled, and holds her hand before the camera."""
+    client.enroll("alice", photo(LEFT_HAND))
+    camera.show(open_hand(LEFT_HAND))
 
 
-def test_the_preview_is_mirrored_with_its_outline_but_what_is_sent_is_not(console, client, feed):
-    client.enroll("alice", photo(1))
-    client.enroll("mirror image", photo(1, mirrored=True), force=True)
-    film(feed, draw_hand(1, 1))
-    press(console, "Start camera")
-    expect(console.locator("#verdict h2")).to_have_text("alice")
-    expect(console.locator(".picture:has(video):has(#outline)")).to_have_css("transform", "matrix(-1, 0, 0, 1, 0, 0)")
-    outline = np.array(console.locator("#outline").get_attribute("points").replace(",", " ").split(), float)
-    assert np.allclose(outline.reshape(4, 2), client.inspect(photo(1, 1)).roi, atol=10)
+def start(page, task, user="alice"):
+    if task != "Identify":
+        go_to(page, task)
+        page.get_by_label("User id").fill(user)
+    page.evaluate(NOTE_RESULTS)
+    press(page, task)
 
 
-def test_a_hand_that_stays_in_view_is_tried_once(console, feed):
-    film(feed, draw_hand(2))
-    attempts = requests_to(console, "/identify")
-    press(console, "Start camera")
-    expect(console.locator("#verdict h2")).to_have_text("Nobody")
-    let_camera_look(console, LONGER_THAN_REST_AND_HOLD)
-    assert len(attempts) == 1
+def headline(page):
+    return page.locator(".verdict h2")
 
 
-@pytest.mark.parametrize("task", ["Identify", "Verify"])
-def test_a_match_does_not_stay_on_the_live_view_even_if_the_service_goes_away(console, client, feed, task):
-    client.enroll("alice", photo(1))
-    film(feed, draw_hand(1, 1))
-    console.clock.install()
-    go_to(console, task)
-    if task == "Verify":
-        console.get_by_label("User id").fill("alice")
-    press(console, task)
-    expect(console.locator("#verdict h2")).to_have_text("alice")
-    console.route("**/inspect", lambda route: route.abort())
-    expect(console.locator("#advice")).to_contain_text("The service does not answer")
-    console.clock.fast_forward(10_000)
-    expect(console.locator("#verdict")).to_be_empty()
+def test_both_hands_are_enrolled_from_bursts_and_then_recognised(console, client, camera):
+    note_parts(console)
+    start(console, "Enrol")
+    expect(console.locator(".advice")).to_contain_text("Show your open palm")
+    camera.show(open_hand(LEFT_HAND))
+    expect(console.locator(".verdict")).to_contain_text(re.compile("Enrolled.*alice.*of the left hand"))
+    assert client.verify("alice", photo(LEFT_HAND, 9)).match
 
-
-def test_the_next_hand_is_tried_without_a_press(console, client, feed):
-    client.enroll("alice", photo(1))
-    client.enroll("bob", photo(2))
-    film(feed, draw_hand(1, 1))
-    press(console, "Start camera")
-    expect(console.locator("#verdict h2")).to_have_text("alice")
-    film(feed, NO_HAND)
-    expect(console.locator("#advice")).to_contain_text("Show your open palm")
-    let_camera_look(console, 3)
-    film(feed, draw_hand(2, 1))
-    expect(console.locator("#verdict h2")).to_have_text("bob")
-
-
-def test_verify_makes_one_attempt_a_press_and_none_while_the_id_is_typed(console, client, feed):
-    client.enroll("al", photo(1))
-    film(feed, draw_hand(2))
-    attempts = requests_to(console, "/verify")
-    go_to(console, "Verify")
-    press(console, "Start camera")
-    console.get_by_label("User id").fill("al")
-    let_camera_look(console, LONGER_THAN_ANY_HOLD)
-    assert attempts == []
-    press(console, "Verify")
-    expect(console.locator("#verdict h2")).to_have_text("Not al")
-    let_camera_look(console, LONGER_THAN_REST_AND_HOLD)
-    assert len(attempts) == 1
-
-
-def test_a_hand_that_does_not_move_is_not_enrolled_three_times(console, client, feed):
-    film(feed, draw_hand(1))
-    go_to(console, "Enrol")
-    console.get_by_label("User id").fill("alice")
+    camera.show(open_hand(RIGHT_HAND))
+    press(console, "Enrol the other hand")
     press(console, "Enrol")
-    expect(console.locator("#advice")).to_contain_text("move")
-    let_camera_look(console, LONGER_THAN_ANY_HOLD)
-    expect(console.locator("#taken img")).to_have_count(1)
-    assert list(client.list_users()) == []
+    expect(console.locator(".verdict")).to_contain_text("of both hands")
+    press(console, "Try it now")
+    expect(console.locator(".verdict")).to_contain_text(re.compile("Recognised.*alice.*A stranger scores this"))
+    parts = console.evaluate("parts")
+    assert parts["enroll"] == ["gallery", "user_id", "other_hand", *["frame"] * 20]
+    assert parts["identify"] == ["gallery", *["frame"] * 8]
 
 
-def test_advice_comes_from_the_service_and_the_camera_stops_on_leaving(console, feed):
-    film(feed, draw_hand(1) // 14)
-    press(console, "Start camera")
-    expect(console.locator("#advice")).to_have_text(ADVICE["too_dark"])
-    film(feed, cv2.GaussianBlur(draw_hand(1), (0, 0), 5))
-    console.get_by_text("The lines are faint").wait_for()
+def test_a_hand_is_tried_once_and_a_stranger_who_takes_its_place_at_once_is_tried_too(console, alice, camera):
+    attempts = requests_to(console, "/identify")
+    start(console, "Identify")
+    expect(headline(console)).to_have_text("alice")
+    let_camera_look(console, LONGER_THAN_A_BURST)
+    assert len(attempts) == 1
+    camera.show(open_hand(STRANGER))  # with no empty frame between them
+    expect(headline(console)).to_have_text("Nobody")
+    assert len(attempts) == 2
+
+
+def test_verified_does_not_pass_to_the_next_hand_and_a_press_is_one_attempt(console, alice, camera):
+    attempts = requests_to(console, "/verify")
+    start(console, "Verify")
+    expect(headline(console)).to_have_text("alice")
+    camera.show(open_hand(STRANGER))
+    wait_for_another_palm(console)
+    assert console.locator(".verdict, [data-tone=good]").count() == 0
+    let_camera_look(console, LONGER_THAN_A_BURST)
+    assert len(attempts) == 1
+    press(console, "Verify")
+    expect(headline(console)).to_have_text("Not alice")
+
+
+def wait_for_another_palm(page):
+    """Until the page has learnt that the palm in view has changed, and has drawn that."""
+    page.wait_for_event("response", lambda answer: answer.url.endswith("/compare") and not answer.json()["match"])
+    let_camera_look(page, 1)
+
+
+def test_an_answer_that_comes_after_its_hand_was_replaced_is_never_shown(console, alice, camera):
+    held = hold_back(console, "**/identify")
+    start(console, "Identify")
+    wait_for(console, lambda: held)
+    camera.show(open_hand(STRANGER))
+    console.wait_for_timeout(1000)  # for the stranger to reach the camera; the page asks nothing meanwhile
+    held[0].continue_()
+    wait_for(console, lambda: len(held) == 2)
+    held[1].continue_()
+    expect(headline(console)).to_have_text("Nobody")
+    assert "alice" not in console.evaluate("results")
+
+
+def test_a_name_leaves_with_its_hand_its_id_or_the_camera(console, alice, camera):
+    def nothing_is_left():
+        return console.locator(".verdict, [data-tone=good]").count() == 0 and "alice" not in advice.inner_text()
+
+    advice = console.locator(".advice")
+    start(console, "Verify")
+    expect(headline(console)).to_have_text("alice")
+    camera.show(NO_HAND)
+    console.wait_for_event("response", lambda answer: answer.url.endswith("/inspect") and not answer.json()["usable"])
+    let_camera_look(console, 1)
+    assert nothing_is_left()
+
+    camera.show(open_hand(LEFT_HAND))
+    for change in (
+        lambda: console.get_by_label("User id").fill("bob"),
+        lambda: press(console, "Stop camera"),
+        lambda: unplug_camera(console),
+    ):
+        console.get_by_label("User id").fill("alice")
+        press(console, "Verify")
+        expect(headline(console)).to_have_text("alice")
+        change()
+        assert nothing_is_left()
+    expect(advice).to_have_text("The camera was disconnected.")
+
+
+def test_a_name_leaves_when_the_service_hangs_and_the_request_has_a_deadline(console, alice):
+    console.clock.install()
+    start(console, "Identify")
+    expect(headline(console)).to_have_text("alice")
+    held = hold_back(console, "**/inspect")
+    wait_for(console, lambda: held)
+    console.clock.fast_forward(3000)
+    assert console.locator(".verdict, [data-tone=good]").count() == 0
+    console.clock.fast_forward(15_000)
+    expect(console.locator(".advice")).to_contain_text("The service does not answer")
+
+
+def test_a_name_does_not_stay_for_good_on_a_hand_that_does(console, alice):
+    console.clock.install()
+    start(console, "Identify")
+    expect(headline(console)).to_have_text("alice")
+    console.clock.fast_forward(10_000)
+    expect(console.locator(".advice")).to_have_text("Take your hand away for the next try.")
+    expect(console.locator(".verdict")).to_have_count(0)
+
+
+def test_on_a_phone_the_outline_lies_on_the_mirrored_palm_and_the_result_covers_nothing(console, client, alice):
+    console.set_viewport_size({"width": 360, "height": 740})
+    start(console, "Identify")
+    seen = console.wait_for_function("""() => document.querySelector(".verdict") && {
+        outline: document.querySelector("polygon").getAttribute("points"),
+        boxes: [".stage", ".advice", ".controls", ".verdict"]
+            .map((part) => document.querySelector(part).getBoundingClientRect().toJSON()),
+    }""").json_value()
+    stage, advice, controls, verdict = seen["boxes"]
+    assert stage["top"] >= 0
+    assert stage["bottom"] <= advice["top"] < controls["bottom"] <= verdict["top"] < 740
+    expect(console.locator(".picture:has(video):has(polygon)")).to_have_css("transform", "matrix(-1, 0, 0, 1, 0, 0)")
+    outline = np.array(seen["outline"].replace(",", " ").split(), float).reshape(4, 2)
+    assert np.allclose(outline, client.inspect(open_hand(LEFT_HAND)[0][..., ::-1]).roi, atol=10)
+
+
+def test_the_offers_after_a_burst_keep_its_frames_and_check_whose_palm_it_is(console, client, alice):
+    client.enroll("bob", photo(RIGHT_HAND))
+    start(console, "Enrol", "alice")
+    press(console, "Add a second hand")
+    confirm(console, "Add a second hand")
+    expect(console.locator(".verdict")).to_contain_text("This is the hand that is enrolled already")
+    console.get_by_label("User id").fill("bob")
+    press(console, "Enrol")
+    expect(console.locator(".verdict")).to_contain_text("already enrolled for alice")
+    assert [len(user.palms) for user in client.list_users()] == [1, 1]
+
+
+def test_a_poor_hand_gets_advice_and_is_not_enrolled_and_the_camera_stops_on_leaving(console, camera):
+    enrolments = requests_to(console, "/enroll")
+    advice = console.locator(".advice")
+    camera.show([open_hand(LEFT_HAND)[0] // 14])
+    start(console, "Enrol")
+    expect(advice).to_contain_text("too dark")
+    camera.show(fist(LEFT_HAND))
+    expect(advice).to_contain_text("Open your hand")
+    camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), 3)])
+    expect(advice).to_contain_text("too faint to enrol")
+    let_camera_look(console, 2 * LONGER_THAN_A_BURST)
+    assert enrolments == []
     track = console.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
     go_to(console, "Users")
     assert track.evaluate("track => track.readyState") == "ended"
 
 
-def test_the_view_goes_on_after_switching_cameras(console, feed):
-    film(feed, NO_HAND)
+def test_the_view_goes_on_after_switching_cameras(console, camera):
     press(console, "Start camera")
     let_camera_look(console, 1)
-    console.locator("#camera-switch").dispatch_event("click")  # hidden, since there is only one fake camera
+    console.get_by_text("Switch camera").dispatch_event("click")  # hidden, since there is only one fake camera
     let_camera_look(console, 3)
     expect(console.locator("video")).to_be_visible()
 

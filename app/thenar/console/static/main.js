@@ -1,97 +1,143 @@
-// Signing in, and showing the page that the address names.
+// Showing the page that the address names.
+//
+// A page is a function of {identity, gallery, parameters, signal} that builds its nodes afresh. Its gallery never
+// changes. At each change of address the old page leaves the screen before anything is asked of the service, and its
+// signal ends its requests, timers and dialogs. So what is on screen always belongs to the gallery in the header.
 
-import { ADMIN_PAGES } from "./admin.js";
+import { addressOf, currentAddress, goTo } from "./address.js";
 import { get, key } from "./api.js";
-import { byId, element, guarded } from "./dom.js";
-import { closePalms, openPalms } from "./palms.js";
-import { TASKS } from "./tasks.js";
+import { button, byId, element, fill, hint, link, title } from "./dom.js";
+import { clearWarning } from "./notice.js";
+import { auditPage } from "./pages/audit.js";
+import { doorPage } from "./pages/door.js";
+import { enrolPage } from "./pages/enrol.js";
+import { eventsPage } from "./pages/events.js";
+import { galleriesPage } from "./pages/galleries.js";
+import { keysPage } from "./pages/keys.js";
+import { identifyPage, verifyPage } from "./pages/recognise.js";
+import { REFUSED, signInPage } from "./pages/sign-in.js";
+import { userPage } from "./pages/user.js";
+import { usersPage } from "./pages/users.js";
+import { camera } from "./palms/camera.js";
+import { inWords } from "./refusals.js";
 
 const ROLES = ["match", "enroll", "admin"];
-const REFUSED = "That key is not valid. It may be mistyped, or it has been revoked.";
-const KEY_TEXT = /^[ -~]+$/; // what a header can carry
+const RETRY_MS = 5000;
 
-let identity = null;
+const PAGES = {
+  identify: { label: "Identify", build: identifyPage, role: "match", usesCamera: true },
+  verify: { label: "Verify", build: verifyPage, role: "match", usesCamera: true },
+  enrol: { label: "Enrol", build: enrolPage, role: "enroll", usesCamera: true },
+  door: { label: "Door", build: doorPage, role: "match", usesCamera: true },
+  users: { label: "Users", build: usersPage, role: "admin" },
+  user: { under: "users", build: userPage, role: "admin" },
+  events: { label: "Events", build: eventsPage, role: "admin" },
+  audit: { label: "Audit", build: auditPage, role: "admin" },
+  galleries: { label: "Galleries", build: galleriesPage, role: "admin", spansGalleries: true },
+  keys: { label: "Keys", build: keysPage, role: "admin", spansGalleries: true },
+};
 
-function allows(page) {
-  if (Object.hasOwn(TASKS, page)) return ROLES.indexOf(identity.role) >= ROLES.indexOf(TASKS[page].role);
-  const spansGalleries = page !== "users";
-  return Object.hasOwn(ADMIN_PAGES, page) && identity.role === "admin" && !(spansGalleries && identity.gallery);
+let visit = new AbortController();
+let signedIn = false;
+
+function allows(identity, name) {
+  if (!Object.hasOwn(PAGES, name)) return false;
+  const { role, spansGalleries } = PAGES[name];
+  return ROLES.indexOf(identity.role) >= ROLES.indexOf(role) && !(spansGalleries && identity.gallery);
 }
 
-function reveal(id) {
-  for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== id;
+async function firstPage(identity, gallery, signal) {
+  if (identity.live && identity.role === "match") return "door";
+  if (identity.role !== "admin" || !gallery) return "identify";
+  const { items } = await get("users", { gallery: gallery.name, limit: 1 }, signal);
+  return items.length ? "identify" : "enrol";
+}
+
+function drawHeader(identity, current, galleryName) {
+  const { under = current, spansGalleries } = PAGES[current];
+  const offered = Object.entries(PAGES).filter(([name, { label }]) => label && allows(identity, name));
+  const tab = ([name, { label }]) =>
+    Object.assign(link(addressOf(name, { gallery: galleryName }), label), {
+      ariaCurrent: name === under ? "page" : null,
+    });
+  fill(byId("pages"), offered.map(tab));
+  fill(
+    byId("gallery"),
+    identity.galleries.map(({ name }) => element("option", {}, name)),
+  );
+  byId("gallery").value = galleryName;
+  byId("gallery").onchange = ({ target }) => goTo(under, { gallery: target.value });
+  byId("gallery-choice").hidden = Boolean(spansGalleries);
+  byId("account").hidden = false;
+  document.title = `${PAGES[under].label} · Thenar`;
+}
+
+/** A gallery that the address names is never swapped for another: a door would admit the wrong people. */
+async function buildPage(signal) {
+  const identity = await get("whoami", {}, signal);
+  signedIn = true;
+  const { page: asked, parameters } = currentAddress();
+  const named = (name) => identity.galleries.find((gallery) => gallery.name === name);
+  const gallery = parameters.gallery ? named(parameters.gallery) : (named("default") ?? identity.galleries[0]);
+  const name = allows(identity, asked) ? asked : await firstPage(identity, gallery, signal);
+  const { build, usesCamera, spansGalleries } = PAGES[name];
+  history.replaceState(null, "", addressOf(name, { ...parameters, gallery: gallery?.name ?? parameters.gallery }));
+  drawHeader(identity, name, gallery?.name);
+  if (!usesCamera || !gallery) camera.close();
+  if (gallery || spansGalleries) return build({ identity, gallery, parameters, signal });
+  return identity.galleries.length
+    ? [title("No such gallery"), hint("It has been deleted, or this key may not use it. Choose another above.")]
+    : [title("There is no gallery"), hint("An admin can create one under Galleries.")];
+}
+
+function showSignIn(problem) {
+  fill(byId("page"), signInPage({ problem, onSignedIn: showPage }));
+  byId("page").querySelector("input").focus();
+}
+
+/** It tries again by itself, since a door has nobody to press the button. */
+function failedPage(error, signal) {
+  camera.close();
+  const timer = setTimeout(showPage, RETRY_MS);
+  signal.addEventListener("abort", () => clearTimeout(timer));
+  const problem = element("p", { className: "problem", role: "alert" }, inWords(error));
+  return [title("This page did not load"), problem, element("p", {}, button("Try again", showPage))];
 }
 
 async function showPage() {
-  if (!identity) return;
-  const page = allows(location.hash.slice(1)) ? location.hash.slice(1) : "identify";
-  for (const link of byId("pages").children) {
-    link.hidden = !allows(link.hash.slice(1));
-    link.ariaCurrent = link.hash === `#${page}` ? "page" : null;
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  fill(byId("page"));
+  clearWarning();
+  if (!key.get()) return showSignIn();
+  let nodes;
+  try {
+    nodes = await buildPage(signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.code === "unauthorized") {
+      key.forget();
+      return showSignIn(REFUSED);
+    }
+    nodes = failedPage(error, signal);
   }
-  const gallery = identity.galleries.find(({ name }) => name === byId("gallery").value);
-  if (page in TASKS && gallery) {
-    reveal("palms");
-    return openPalms({ task: TASKS[page], gallery, isAdmin: identity.role === "admin" });
-  }
-  closePalms();
-  const needsGallery = page in TASKS || page === "users";
-  reveal(needsGallery && !gallery ? "no-gallery" : `${page}-page`);
-  if (gallery || !needsGallery) await ADMIN_PAGES[page]({ gallery, identity });
-}
-
-async function loadIdentity() {
-  identity = await get("whoami");
-  const names = identity.galleries.map(({ name }) => name);
-  const chosen = [sessionStorage.getItem("thenar-gallery"), "default"].find((name) => names.includes(name));
-  byId("gallery").replaceChildren(...names.map((name) => element("option", { selected: name === chosen }, name)));
-}
-
-/** Only admins may ask. */
-async function nobodyIsEnrolled() {
-  const gallery = byId("gallery").value;
-  return allows("users") && gallery && (await get("users", { gallery, limit: 1 })).items.length === 0;
-}
-
-async function enter() {
-  await loadIdentity();
-  if (!location.hash && (await nobodyIsEnrolled())) history.replaceState(null, "", "#enrol");
-  byId("key").value = "";
-  byId("pages").hidden = byId("account").hidden = false;
-  await showPage();
+  if (signal.aborted) return;
+  fill(byId("page"), nodes);
+  if (document.activeElement === document.body) byId("page").querySelector("h1").focus();
 }
 
 /** Reloading drops all that the page has shown. */
-function signOut() {
+byId("sign-out").onclick = () => {
   key.forget();
+  history.replaceState(null, "", location.pathname);
   location.reload();
+};
+addEventListener("hashchange", showPage);
+// The next load finds the key refused, and says so.
+addEventListener("key-refused", () => signedIn && location.reload());
+// A file that is dropped where no page takes it would otherwise be opened in place of the console.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
-byId("sign-in-form").onsubmit = guarded(async () => {
-  const text = byId("key").value.trim();
-  byId("key-problem").textContent = KEY_TEXT.test(text) ? "" : REFUSED;
-  if (!KEY_TEXT.test(text)) return;
-  key.set(text);
-  await enter().catch(unlessRefused);
-});
-
-function unlessRefused(error) {
-  if (error.status !== 401) throw error;
-  key.forget();
-  byId("key-problem").textContent = REFUSED;
-}
-
-byId("sign-out").onclick = signOut;
-byId("gallery").onchange = guarded(({ target }) => {
-  sessionStorage.setItem("thenar-gallery", target.value);
-  return showPage();
-});
-addEventListener("hashchange", guarded(showPage));
-addEventListener("galleries-changed", guarded(loadIdentity));
-addEventListener("key-refused", () => identity && location.reload()); // the next load finds the key refused, and says so
-
-if (key.get()) await guarded(() => enter().catch(unlessRefused))();
-if (!identity) {
-  reveal("sign-in");
-  byId("key").focus();
-}
+showPage();

@@ -51,19 +51,40 @@ function exampleOf(given) {
   return Object.fromEntries(Object.entries(schema.properties).map(([name, field]) => [name, exampleOf(field)]));
 }
 
+const sampleOf = ({ name, schema }) => exampleOf(schema) ?? name.toUpperCase();
+
+/** The fields that the sample request sends: those that it must, or its whole JSON body. */
+function requestSample({ parameters = [], requestBody }) {
+  const { type, schema, example } = bodyOf(requestBody);
+  const needed = (fields) =>
+    Object.fromEntries(fields.filter((one) => one.required).map((one) => [one.name, sampleOf(one)]));
+  const json = type === "application/json" ? example : undefined;
+  return { inAddress: needed(parameters), inForm: json ? {} : needed(fieldsOf(schema)), json };
+}
+
+/** What the service echoes is taken from the sample request, so that the two agree. */
+export function answerSample(operation) {
+  const { example } = bodyOf(Object.values(operation.responses)[0]);
+  if (typeof example !== "object") return example;
+  const { inAddress, inForm, json } = requestSample(operation);
+  const echoed = Object.entries({ ...inAddress, ...inForm, ...json }).filter(
+    ([name, value]) => name in example && value !== null && value !== undefined,
+  );
+  return { ...example, ...Object.fromEntries(echoed) };
+}
+
 export function curlFor(operation, base) {
-  const { type, schema, example } = bodyOf(operation.requestBody);
-  const sample = ({ name, schema }) => exampleOf(schema) ?? name.toUpperCase();
-  const parameter = (name) => operation.parameters.find((one) => one.name === name);
-  const path = operation.path.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(sample(parameter(name))));
-  const lines = [`curl ${operation.method === "DELETE" ? "-X DELETE " : ""}${new URL(`.${path}`, base)}`];
+  const { inAddress, inForm, json } = requestSample(operation);
+  const path = operation.path.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(inAddress[name]));
+  const method = ["GET", "POST"].includes(operation.method) ? "" : `-X ${operation.method} `;
+  const lines = [`curl ${method}${new URL(`.${path}`, base)}`];
   if (operation.security?.length) lines.push('-H "Authorization: Bearer $THENAR_KEY"');
-  if (type === "application/json") lines.push(`--json '${JSON.stringify(example)}'`);
-  for (const field of type === "multipart/form-data" ? fieldsOf(schema) : []) {
-    const value = withoutNull(field.schema);
-    const files = Array.from({ length: value.minItems || 1 }, (_, index) => `-F image=@palm-${index + 1}.jpg`);
-    if (field.name === "image") lines.push(files.join(" "));
-    else if (field.required) lines.push(`--form-string ${field.name}=${sample(field)}`);
+  if (json) lines.push(`--json '${JSON.stringify(json)}'`);
+  const image = bodyOf(operation.requestBody).schema.properties?.image;
+  if (image) {
+    const count = answerSample(operation).images?.length ?? image.minItems ?? 1;
+    lines.push(...Array.from({ length: count }, (_, index) => `-F image=@palm-${index + 1}.jpg`));
   }
+  for (const [name, value] of Object.entries(inForm)) lines.push(`--form-string ${name}=${value}`);
   return lines.join(" \\\n  ");
 }

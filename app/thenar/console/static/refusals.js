@@ -1,47 +1,100 @@
-// Refusals in the console's words, where the API's would speak of fields that the page does not show.
+// Errors in a person's words. The API's own speak of fields and flags that no page shows, and never reach the screen.
 
-import { confirmed, isolated } from "./dom.js";
+import { ApiError } from "./api.js";
+import { counted } from "./words.js";
 
-/** An offer that sends the same pictures again with `flags`, once the admin has agreed to the consequence. */
-const afterAsking = ({ user, resend }, verb, consequence, flags) => ({
-  async [verb]() {
-    if (await confirmed({ question: [`${verb} for `, isolated(user), "?"], consequence, verb })) await resend(flags);
-  },
-});
+/** An error of the console's own, whose message is meant for the screen. */
+export class Refusal extends Error {}
 
-const EXPLANATIONS = {
-  no_hand: () => ({ text: "No hand was found. Show one open hand, palm to the camera." }),
-  wrong_capture: ({ gallery }) => ({
-    text:
-      gallery.capture === "hand"
-        ? "This gallery takes pictures of whole hands. For ready crops, choose or create another."
-        : "This gallery takes ready crops. For pictures of whole hands, choose or create another.",
-  }),
-  unknown_user: ({ user }) => ({ headline: "Unknown id", text: [isolated(user), " is not enrolled in this gallery."] }),
-  too_many_attempts: () => ({ headline: "Too many attempts" }),
-  palm_already_enrolled: (_, { owner }) => ({
-    headline: "Already enrolled",
-    text: ["This palm belongs to ", isolated(owner ?? "another user"), "."],
-  }),
-  user_exists(request) {
-    const consequence = "The samples that are stored now are erased.";
-    const replace = request.isAdmin && afterAsking(request, "Replace the palm", consequence, { replace: true });
-    const offers = { "Add these pictures": () => request.resend({ append: true }), ...replace };
-    return { headline: "That id is taken", text: [isolated(request.user), " is already enrolled."], offers };
-  },
-  palm_mismatch(request) {
-    const consequence = "Whoever owns this hand will be admitted as this user.";
-    const flags = { append: true, force: true };
-    const offers = request.isAdmin ? afterAsking(request, "Add a second hand", consequence, flags) : {};
-    const text = ["This is not the palm that ", isolated(request.user), " enrolled."];
-    return { headline: "Another palm", text, offers };
-  },
+/** Short enough to read at a door. */
+export const PICTURE_ADVICE = {
+  no_hand: "No hand was found. Show one open palm.",
+  several_hands: "Show one hand only.",
+  hand_closed: "Open your hand flat, with the thumb out.",
+  back_of_hand: "That is the back of the hand. Turn it round.",
+  too_tilted: "Turn your palm to face the camera.",
+  palm_out_of_frame: "Move your hand to the middle of the picture.",
+  too_small: "Bring your hand closer.",
+  too_blurry: "The palm is blurred. Hold still, a little further away.",
+  too_dark: "The palm is too dark. Turn it towards the light.",
+  glare: "Glare hides the palm. Move it out of direct light.",
+  no_texture: "No palm lines can be seen. Show a bare palm.",
+  marked_palm: "Ink or a pattern hides too much of the palm. Clean it, or use the other hand.",
+  not_live: "The hand was not seen to open. Close it, then open it slowly.",
 };
 
-/** The verdict for a request that failed. Its headline names the file at fault, if there is one. */
-export function explain(error, request) {
-  const { pictures } = request;
-  const culprit = pictures.filter(([part]) => part === pictures[0][0])[error.image]?.[1].name;
-  const verdict = { tone: "warn", label: "Not done", headline: culprit ?? "Try again", text: error.message };
-  return { ...verdict, ...EXPLANATIONS[error.code]?.(request, error) };
+const NAME_RULE = "up to 64 letters (a to z), digits, dots, hyphens and underscores, and begins with a letter or digit";
+const FIELD_RULES = {
+  user_id: "An id has 1 to 128 characters, no tab or other control character, and no . or .. between slashes.",
+  search: "No id contains such text.",
+  bands: `Name up to four bands, each once. A band's name has ${NAME_RULE}.`,
+  attributes: "The attributes are too long: they may take 4 KB in all.",
+};
+export const GALLERY_NAME_RULE = `A gallery's name has ${NAME_RULE}.`;
+
+const DIFFERENT_PALMS = {
+  same_side: "These are two left hands or two right hands, so they are not one person's.",
+  unknown_sides: "These pictures show two palms. If both are one person's, tick “This is their second hand”.",
+  odd_one_out: "This picture shows another palm than the rest. Leave it out.",
+};
+
+const TRY_SOON = "The service is busy. Try again in a moment.";
+const wait = ({ retry_after }) => (retry_after ? `Wait ${counted(retry_after, "second")}.` : "Wait a little.");
+
+const WORDS = {
+  ...PICTURE_ADVICE,
+  unreachable: "The service does not answer. Check that it is running.",
+  outcome_unknown: "The service did not answer, so this may or may not have been done.",
+
+  unauthorized: "That key is not valid. It may be mistyped, or it has been revoked.",
+  forbidden: "This key may not do that.",
+  wrong_gallery: "This key is tied to another gallery.",
+  unknown_gallery: "That gallery does not exist, or has been deleted.",
+  unknown_user: "Nobody with that id is enrolled in this gallery.",
+  unknown_key: "That key has already been revoked.",
+  last_admin_key: "This is the last key that can manage the service. Create another admin key first.",
+  gallery_changed: "Nothing was erased: its users changed while you read this.",
+  gallery_exists: "There is already a gallery of that name.",
+  user_exists: "Someone there already has that id.",
+  palm_already_enrolled: "This palm is already enrolled there, under another id.",
+  palm_mismatch: "This is not a palm that the user has enrolled.",
+  same_palm: "This is the hand that is enrolled already. Show the other one.",
+  too_many_palms: "This user has two palms already. An admin can erase one on the user's page.",
+  different_palms: ({ reason }) => DIFFERENT_PALMS[reason] ?? DIFFERENT_PALMS.odd_one_out,
+  unknown_palm: "That palm has already been erased.",
+  last_palm: "This is the user's only palm. Delete the user instead.",
+  gallery_mismatch: "That gallery takes another kind of picture.",
+  not_recorded:
+    "This gallery has not recorded matches for that long. Choose a later day, or start recording under Events.",
+  ambiguous_id: "A proxy in front of the service has changed this id on its way. Use the command line.",
+  too_many_images: "That is too many pictures at once. Choose 20 at most.",
+  too_many_samples: "This user has as many pictures as can be kept. An admin can replace them.",
+  too_many_attempts: (problem) => `Too many tries have failed. ${wait(problem)}`,
+  invalid_request: ({ field }) => FIELD_RULES[field] ?? "The service cannot take what was entered. Check it.",
+
+  request_timeout: "The upload took too long. Check the connection.",
+  request_too_large: "That is too much to send at once. Use fewer or smaller files.",
+  too_many_pixels: "This picture is too large. Save a smaller copy.",
+  unsupported_image: "This is not a picture that can be read. Use JPEG, PNG, HEIC, WebP, AVIF, TIFF or BMP.",
+  corrupt_image: "This file is damaged or cut short.",
+  wrong_capture: "This gallery takes another kind of picture: whole hands and ready crops need separate galleries.",
+  missing_band: "Choose as many files for each band.",
+  band_mismatch: "The bands' pictures differ in shape. Use pictures of one capture.",
+
+  busy: TRY_SOON,
+  starting: TRY_SOON,
+  rebuilding: "This gallery is being upgraded. Try again in a while.",
+  database_unavailable: "The service cannot reach its database. Try again in a moment.",
+  erasure_pending: "It is done, but the old data stays in the database's log until a backup or export ends.",
+  storage_full: "The service's disk is full.",
+};
+
+export function inWords(error) {
+  if (error instanceof Refusal) return error.message;
+  if (!(error instanceof ApiError)) {
+    reportError(error);
+    return "The console has a fault. Reload the page.";
+  }
+  const words = WORDS[error.code] ?? `The service failed. Its log has the cause, under ${error.problem.request_id}.`;
+  return typeof words === "function" ? words(error.problem) : words;
 }

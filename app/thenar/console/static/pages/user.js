@@ -1,0 +1,220 @@
+// The page of one user: their palms, attributes and events, and all that can be done for them.
+
+import { addressOf, moveOnTo } from "../address.js";
+import { get, patch, remove } from "../api.js";
+import { attributeEditor, attributeList, factList } from "../attributes.js";
+import { ask } from "../dialog.js";
+import {
+  box,
+  button,
+  checkbox,
+  element,
+  field,
+  fill,
+  hint,
+  isolated,
+  link,
+  select,
+  tickable,
+  title,
+  userIdInput,
+} from "../dom.js";
+import { action, announce } from "../notice.js";
+import { dayFromToday, deleteUser, fetchUser, isSuspended, routeOf, startOfDay, suspendedBadge } from "../people.js";
+import { inWords } from "../refusals.js";
+import { counted, when } from "../words.js";
+import { eventList } from "./events.js";
+
+const NO_END = "9999-01-01T00:00:00Z"; // a suspension always has a date
+
+const palmName = ({ hand }, index) => ({ left: "Left hand", right: "Right hand" })[hand] ?? `Palm ${index + 1}`;
+const sameKind = (one, other) => one.capture === other.capture && String(one.bands) === String(other.bands);
+const endOf = ({ suspended_until: end }) => (new Date(end) < new Date(NO_END) ? when(end) : "further notice");
+
+function download(name, json) {
+  const href = URL.createObjectURL(new Blob([JSON.stringify(json, null, 2)], { type: "application/json" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+const panel = (heading, control, ...body) =>
+  element("section", { className: "card panel" }, box("heading", element("h2", {}, heading), control), body);
+
+class UserPage {
+  #page;
+  #user;
+  #heading = title();
+  #details = box("panels");
+
+  constructor(page, user) {
+    this.#page = page;
+    this.#show(user);
+    const { gallery, user_id } = user;
+    const events = eventList({ gallery, user_id }, page.signal);
+    const trail = link(addressOf("audit", { gallery, id: user_id }), "Their audit trail");
+    const recent = box("heading", element("h2", {}, "Events"), trail);
+    this.nodes = [this.#heading, this.#details, recent, events.node];
+  }
+
+  get #name() {
+    return isolated(this.#user.user_id);
+  }
+
+  #ask(question) {
+    return ask({ ...question, signal: this.#page.signal });
+  }
+
+  /** Drawing afresh must not cost the keyboard its place. */
+  #show(user) {
+    const place = this.#buttons().indexOf(document.activeElement);
+    this.#user = user;
+    fill(this.#heading, this.#name, suspendedBadge(user));
+    fill(this.#details, this.#actions(), this.#standing(), this.#palms(), this.#attributes());
+    if (place >= 0) (this.#buttons()[place] ?? this.#heading).focus();
+  }
+
+  #buttons() {
+    return [...this.#details.querySelectorAll("button")];
+  }
+
+  /** Each action ends by showing what the service now holds, however it went. */
+  #button(label, run, properties) {
+    const handler = async () => {
+      const elsewhere = await run.call(this);
+      if (this.#page.signal.aborted) return;
+      if (elsewhere) moveOnTo(...elsewhere);
+      else this.#show(await fetchUser(this.#user, this.#page.signal));
+    };
+    return button(label, action(handler), properties);
+  }
+
+  #actions() {
+    return box(
+      "row actions",
+      this.#button("Rename", this.#rename),
+      this.#destinations().length > 0 && this.#button("Move", this.#move),
+      isSuspended(this.#user) ? this.#button("End suspension", this.#resume) : this.#button("Suspend", this.#suspend),
+      this.#button("Export", this.#export),
+      this.#button("Delete", this.#delete, { className: "danger" }),
+    );
+  }
+
+  #standing() {
+    const user = this.#user;
+    const facts = [
+      ["Gallery", user.gallery],
+      ["Enrolled", when(user.created_at)],
+      ["Last recognised", user.last_matched_at ? when(user.last_matched_at) : "not recorded"],
+      isSuspended(user) && ["Suspended until", endOf(user)],
+    ];
+    return panel("Standing", null, factList(facts.filter(Boolean)));
+  }
+
+  #palms() {
+    const { palms, gallery, user_id: id } = this.#user;
+    const line = (palm, index) => {
+      const name = palmName(palm, index);
+      const properties = { className: "quiet danger", ariaLabel: `Erase ${name.toLowerCase()}` };
+      const erase = palms.length > 1 && this.#button("Erase", () => this.#erasePalm(palm, name), properties);
+      return element("li", {}, element("b", {}, name), hint(counted(palm.samples, "sample")), erase);
+    };
+    const add = palms.length < 2 && link(addressOf("enrol", { gallery, id, hand: "other" }), "Add a second hand");
+    return panel("Palms", add, element("ul", { className: "palms" }, palms.map(line)));
+  }
+
+  #attributes() {
+    const edit = this.#button("Edit", this.#describe, { className: "quiet", ariaLabel: "Edit attributes" });
+    const none = hint("None. They are given with each match: a membership, say, or a locker.");
+    return panel("Attributes", edit, attributeList(this.#user.attributes) || none);
+  }
+
+  #destinations() {
+    const { identity, gallery } = this.#page;
+    return identity.galleries.filter((other) => other.name !== gallery.name && sameKind(other, gallery));
+  }
+
+  async #change(changes, ...done) {
+    const { path, query } = routeOf(this.#user);
+    const changed = await patch(path, changes, query);
+    announce(this.#name, done);
+    return changed;
+  }
+
+  /** Resolves to the user's new address, if they have one. */
+  async #relocate(dialog, change) {
+    let moved;
+    await this.#ask({ ...dialog, run: async () => (moved = await change()) });
+    const { gallery, user_id } = this.#user;
+    const stayed = !moved || (moved.gallery === gallery && moved.user_id === user_id);
+    return !stayed && ["user", { gallery: moved.gallery, id: moved.user_id }];
+  }
+
+  #rename() {
+    const id = userIdInput(this.#user.user_id);
+    const body = [field("New id", id), hint("Their palms, attributes and events go with them.")];
+    const change = () => this.#change({ user_id: id.value.trim() }, " is now ", isolated(id.value.trim()), ".");
+    return this.#relocate({ question: ["Rename ", this.#name], body, verb: "Rename" }, change);
+  }
+
+  #move() {
+    const target = select(this.#destinations().map(({ name }) => [name, name]));
+    const body = [field("To the gallery", target), hint(`They will no longer be recognised in ${this.#user.gallery}.`)];
+    const change = () => this.#change({ gallery: target.value }, ` has moved to ${target.value}.`);
+    return this.#relocate({ question: ["Move ", this.#name], body, verb: "Move" }, change);
+  }
+
+  async #suspend() {
+    const day = element("input", { type: "date", min: dayFromToday(1), max: "9998-12-31" });
+    const body = [field("Admit again from", day), hint("Leave it empty to suspend them until further notice.")];
+    const run = () => this.#change({ suspended_until: day.value ? startOfDay(day.value) : NO_END }, " is suspended.");
+    await this.#ask({ question: ["Suspend ", this.#name], body, verb: "Suspend", run });
+  }
+
+  async #resume() {
+    await this.#change({ suspended_until: null }, " is admitted again.");
+  }
+
+  async #describe() {
+    const editor = attributeEditor((await fetchUser(this.#user, this.#page.signal)).attributes);
+    const run = () => this.#change({ attributes: editor.read() }, "'s attributes are saved.");
+    await this.#ask({ question: ["Attributes of ", this.#name], body: editor.node, verb: "Save", run });
+  }
+
+  async #export() {
+    const crops = checkbox();
+    const body = [
+      hint("A JSON file of all that is held on this person. The export is noted in the audit trail."),
+      !this.#page.identity.gallery && tickable("Include the pictures of their palms", crops),
+    ];
+    const { path, query } = routeOf(this.#user, "export");
+    const run = async () => download(`${this.#user.user_id}.json`, await get(path, { ...query, crops: crops.checked }));
+    await this.#ask({ question: ["Export ", this.#name], body, verb: "Download", run });
+  }
+
+  async #erasePalm(palm, name) {
+    const { path, query } = routeOf(this.#user, "palms", palm.id);
+    await this.#ask({
+      question: [`Erase the ${name.toLowerCase()} of `, this.#name, "?"],
+      body: hint("All its samples are erased for good. Their other palm stays."),
+      verb: "Erase",
+      danger: true,
+      run: () => remove(path, query).then(() => announce(`${name} erased.`)),
+    });
+  }
+
+  async #delete() {
+    return (await deleteUser(this.#user, this.#page.signal)) && ["users", { gallery: this.#user.gallery }];
+  }
+}
+
+export async function userPage(page) {
+  const { gallery, parameters, signal } = page;
+  const back = element("p", { className: "back" }, link(addressOf("users", { gallery: gallery.name }), "← All users"));
+  try {
+    const user = await fetchUser({ gallery: gallery.name, user_id: parameters.id ?? "" }, signal);
+    return [back, new UserPage(page, user).nodes];
+  } catch (error) {
+    if (error.code !== "unknown_user") throw error;
+    return [back, title(isolated(parameters.id)), hint(inWords(error))];
+  }
+}

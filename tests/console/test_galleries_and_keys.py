@@ -1,0 +1,107 @@
+"""The pages that span galleries."""
+
+from playwright.sync_api import expect
+
+from tests.console.browser import confirm, go_to, hold_back, press, requests_to, wait_for
+from tests.palms import drawn
+
+
+def test_a_gallery_is_made_and_a_bad_name_is_explained_in_words(office, crops, api):
+    name = f"a-{crops.gallery}"
+    go_to(office, "Galleries")
+    for typed, bands, words in (("my gym", "", "A gallery's name has"), (name, "gr/een", "A band's name has")):
+        office.get_by_label("Name").fill(typed)
+        office.get_by_label("Bands").fill(bands)
+        press(office, "Create gallery")
+        expect(office.locator("#notice")).to_contain_text(words)
+    office.get_by_label("Bands").fill("green, nir")
+    press(office, "Create gallery")
+    office.get_by_role("link", name=name).click()
+    expect(office.get_by_label("Gallery", exact=True)).to_have_value(name)
+    assert api.get(f"/galleries/{name}").json()["bands"] == ["green", "nir"]
+
+
+def test_deleting_a_gallery_tells_what_it_holds_now_and_erases_no_more(office, crops, api):
+    name = f"0-{crops.gallery}"  # on the first page of the list
+    crops.gallery = crops.create_gallery(name, capture="roi").name
+    go_to(office, "Galleries")
+    expect(office.get_by_role("link", name=name)).to_be_visible()
+    crops.enroll("alice", drawn(1))
+    api.post("/keys", json={"role": "match", "gallery": name, "name": "Side door"})
+    press(office, f"Delete {name}")
+    dialog = office.get_by_role("dialog")
+    expect(dialog).to_contain_text("its 1 user ")
+    expect(dialog.get_by_role("listitem")).to_have_text(["Side door (match)"])
+
+    crops.enroll("bob", drawn(2))
+    confirm(office, "Delete")
+    expect(dialog).to_contain_text("its 2 users")
+    assert len(list(crops.list_users())) == 2
+    confirm(office, "Delete")
+    expect(office.get_by_role("link", name=name)).to_have_count(0)
+    assert name not in [gallery.name for gallery in crops.list_galleries()]
+
+
+def test_a_door_key_is_made_once_is_live_and_tied_and_stays_on_show_until_done(office, crops, live_service):
+    go_to(office, "Keys")
+    expect(office.get_by_label("Gallery", exact=True)).to_be_hidden()
+    sent, held = requests_to(office, "/keys"), hold_back(office, "**/keys")
+    office.get_by_label("Name").fill("Front door")
+    office.get_by_role("button", name="Create key").dblclick()
+    wait_for(office, lambda: held)
+    office.keyboard.press("Enter")
+    held[0].continue_()
+    shown = office.get_by_label("Copy this key")
+    key = shown.input_value()
+    office.keyboard.press("Escape")
+    office.go_back()
+    expect(office.locator("main h1")).to_have_text("Who is this?")
+    confirm(office, "Copy")
+    expect(office.get_by_text("Copied.")).to_be_visible()
+    assert office.evaluate("navigator.clipboard.readText()") == key
+    confirm(office, "Done")
+    expect(shown).to_have_count(0)
+    assert len(sent) == 1
+    with live_service.client(key) as door:
+        made = door.get("/whoami").json()
+    assert (made["name"], made["role"], made["gallery"], made["live"]) == ("Front door", "match", crops.gallery, True)
+
+
+def test_keys_are_told_apart_searched_and_revoked(office, crops):
+    name = f"Métrique {crops.gallery}"
+    go_to(office, "Keys")
+    office.get_by_label("Name").fill(name)
+    office.get_by_role("combobox", name="For", exact=True).select_option("monitor")
+    press(office, "Create key")
+    confirm(office, "Done")
+    assert [(key.gallery, key.live) for key in crops.list_keys() if key.name == name] == [(None, False)]
+    office.get_by_label("Search keys").fill(f"metrique {crops.gallery}")
+    expect(office.get_by_role("rowheader")).to_have_text([name])
+    press(office, f"Revoke {name}")
+    confirm(office, "Revoke")
+    expect(office.get_by_text("No key fits that")).to_be_focused()
+    assert name not in [key.name for key in crops.list_keys()]
+
+
+def test_nothing_overflows_a_phone(office, crops, api, live_service):
+    long = "W" * 128
+    api.patch(f"/galleries/{crops.gallery}", json={"keep_events_days": 1})
+    api.post("/keys", json={"role": "match", "gallery": crops.gallery, "name": long})
+    crops.enroll(long, drawn(1))
+    api.patch(f"/users/{long}", params={"gallery": crops.gallery}, json={"attributes": {long: long}})
+    crops.identify(drawn(1, 1))
+    office.set_viewport_size({"width": 360, "height": 740})
+    overflowing = """[...document.querySelectorAll("body *")]
+        .filter((part) => part.getBoundingClientRect().right > innerWidth).map((part) => part.outerHTML.slice(0, 80))"""
+    for name in ("Galleries", "Keys", "Events", "Audit", "Users"):
+        go_to(office, name)
+        office.locator("tbody tr").first.wait_for()
+        assert office.evaluate(overflowing) == [], name
+    office.get_by_role("link", name=long).click()
+    office.locator(".panels").wait_for()
+    assert office.evaluate(overflowing) == []
+    go_to(office, "Enrol")
+    assert office.evaluate(overflowing) == []
+    office.goto(live_service.url + "/docs")
+    office.locator("#errors").wait_for()
+    assert office.evaluate(overflowing) == []
