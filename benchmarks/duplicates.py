@@ -1,7 +1,7 @@
 """How long `thenar duplicates DIR` takes, and what it finds, in a flat folder where some palms lie twice.
 
-    python benchmarks/duplicates.py --pictures 10000           drawn crops, one in a hundred a second shot
-    python benchmarks/duplicates.py --real "$PALM_DATA/tongji"  each palm's first picture, and every sixth's last
+python benchmarks/duplicates.py --pictures 10000           drawn crops, one in a hundred a second shot
+python benchmarks/duplicates.py --real "$PALM_DATA/tongji"  each palm's first picture, and every sixth's last
 """
 
 import argparse

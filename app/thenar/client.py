@@ -43,7 +43,7 @@ _ERASED_AT_ONCE = 10_000
 class UserChanges(TypedDict, total=False):
     user_id: str
     gallery: str
-    attributes: Mapping[str, Any] | None
+    attributes: dict[str, Any] | None
     suspended_until: Moment | None
 
 

@@ -15,12 +15,12 @@ _DEPTHS = (1, 8, 10, 12, 14, 16, 32)  # the first is for floats from 0 to 1
 
 
 def levels_of(image: Image.Image, factor: int = 1) -> NDArray[Any]:
-    """Grey or RGB, perhaps with alpha, and reduced by at most this factor. The image is turned upright in place."""
+    """Grey or RGB, perhaps with alpha, and reduced by this factor. The image is turned upright in place."""
     image.load()
     if image.mode not in ("L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
         image = image.convert("LA" if image.mode == "La" else "RGBA" if image.has_transparency_data else "RGB")
-    if factor > 1 and image.mode in ("L", "RGB"):
-        image = image.reduce(factor)
+    if factor > 1:
+        image = _reduced(image.convert("I") if image.mode.startswith("I;") else image, factor)
     with suppress(*PILLOW_ERRORS):  # bad EXIF spoils no pixel
         ImageOps.exif_transpose(image, in_place=True)
     return np.asarray(image)
@@ -34,6 +34,14 @@ def plain_pixels(levels: NDArray[Any]) -> Pixels:
     if alpha.any():  # a channel of zeros is padding, as many BMP files and screen grabbers have
         pixels = np.rint(pixels * (alpha.astype(np.float32) / np.float32(alpha.max()))).astype(np.uint8)
     return np.ascontiguousarray(pixels[..., 0] if colours == 1 else pixels)
+
+
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    """With alpha, band by band: Pillow would weigh the colours by it, and it may be padding."""
+    bands = [image.getchannel(band).reduce(factor) for band in image.getbands()] if "A" in image.mode else []
+    reduced = Image.merge(image.mode, bands) if bands else image.reduce(factor)
+    reduced.info = image.info
+    return reduced
 
 
 def _eight_bits(levels: NDArray[Any]) -> Pixels:

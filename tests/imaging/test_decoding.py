@@ -175,6 +175,14 @@ def test_deep_colour_loses_no_levels(form):
     assert np.abs(decode(FORMS[form]()).pixels - np.asarray(RGB, int)).max() <= 1
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_is_reduced_to_the_same_view(form):
+    file = FORMS[form]()
+    whole, reduced = decode(file).pixels, decode(file, side=160)
+    assert reduced.size == RGB.size
+    assert np.abs(reduced.pixels - cv2.resize(whole, (160, 120), interpolation=cv2.INTER_AREA).astype(int)).mean() < 2
+
+
 def test_a_50_megapixel_photo_is_reduced_and_its_corners_are_given_at_full_size():
     file = oriented("JPEG", 6, RGB.resize((8320, 6240), Image.Resampling.NEAREST))
     picture, palm = decode(file), palm_of(file)
