@@ -10,6 +10,8 @@ services:
       THENAR_ADMIN_KEY: ${THENAR_ADMIN_KEY:?set it in .env}
     ports:
       - 127.0.0.1:${THENAR_PORT:-8000}:8000
+    volumes:
+      - ledger:/data # the record of erasures, which must outlive a database that is put back
     depends_on:
       database:
         condition: service_healthy
@@ -35,3 +37,4 @@ services:
 
 volumes:
   database:
+  ledger:

@@ -17,7 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed_tools import Connection, encoded, palms_of, report, serving
+from benchmarks.real_sets import palm_files
+from benchmarks.speed_tools import Connection, encoded, report, serving
 from thenar.testing import Postgres, command_line, environment, stalled_upload
 
 MEMBERS = 100
@@ -133,7 +134,7 @@ def main():
         url = stack.enter_context(Postgres(durable=True)).new_database() if arguments.postgres else None
         service = stack.enter_context(serving(folder / "data", database_url=url))
         admin = stack.enter_context(service.client())
-        missed = trials(service, admin, list(palms_of(arguments.palm_data / "tongji").items()), folder)
+        missed = trials(service, admin, list(palm_files(arguments.palm_data / "tongji").items()), folder)
     raise SystemExit(1 if missed else 0)
 
 
