@@ -41,6 +41,14 @@ def test_a_key_revoked_during_its_upload_changes_nothing(admin):
         assert refusal(finish()) == (401, "unauthorized")
 
 
+def test_a_doors_revoked_key_is_soon_refused_before_its_body_is_read_again(admin):
+    door = admin.with_key("match")
+    assert door.identify(drawn(1)).is_success
+    admin.request("DELETE", f"/keys/{door.get('/whoami').json()['key_id']}").raise_for_status()
+    assert refusal(door.identify(drawn(1))) == (401, "unauthorized")
+    wait_until(lambda: door.identify(drawn(1), no_such_field="1").status_code == 401)
+
+
 def test_too_many_waiting_requests_are_turned_away_until_they_leave(admin):
     with ExitStack() as stack:
 

@@ -1,5 +1,6 @@
 import json
 import socket
+from typing import get_args
 
 import psutil
 import pytest
@@ -7,7 +8,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for, shots
-from thenar.errors import ThenarError
+from thenar.api.codes import STATUS_OF
+from thenar.errors import ApiCode, ThenarError
 from thenar.service import recognition
 from thenar.service.service import Service
 from thenar.settings import load_settings
@@ -50,7 +52,12 @@ def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(live_ser
     labels = [sample.labels for family in text_string_to_metric_families(metrics) for sample in family.samples]
     assert {"match", "no_match", "unsupported_image"} <= {each.get("outcome") for each in labels}
     assert {"acquire", "extract", "search", "compare", "enroll"} <= {each.get("stage") for each in labels}
+    assert {"gallery": "observed", "kind": "verify", "outcome": "no_match"} in labels
     assert "forged" not in (metrics + live_service.log).lower()
+
+
+def test_every_code_of_the_api_has_a_status_and_a_meaning():
+    assert set(get_args(ApiCode)) == set(STATUS_OF)
 
 
 def test_a_fault_of_ours_is_a_problem_that_shows_nothing(tmp_path, monkeypatch, caplog):

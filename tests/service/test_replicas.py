@@ -105,6 +105,7 @@ def test_parallel_tries_on_all_replicas_get_five_answers(replicas, way):
 def test_a_revoked_key_stops_at_once_everywhere(replicas):
     one, two = replicas
     holder = replace(two, key=one.with_key("match").key)
+    assert holder.identify(drawn(1)).is_success
     one.request("DELETE", f"/keys/{holder.get('/whoami').json()['key_id']}").raise_for_status()
     assert refusal(holder.identify(drawn(1))) == (401, "unauthorized")
 

@@ -10,7 +10,6 @@ from thenar.api.problems import route_of
 from thenar.api.runtime import Runtime
 from thenar.errors import ThenarError
 from thenar.service.service import Service
-from thenar.store import keys
 from thenar.store.keys import Key, Role
 from thenar.turns import PARTY
 
@@ -36,18 +35,25 @@ class Needs:
         if self.untied and key.gallery is not None:
             raise ThenarError("wrong_gallery", "This route spans galleries. Use a key that is not tied to one.")
         PARTY.set(f"{key.id} {request.method} {route_of(request)}")
-        request.state.admission.begin(PARTY.get())
+        request.state.allowance.begin(PARTY.get())
         return key
 
     async def _key(self, run: Runtime, token: str) -> Key:
         return await run.check(Service.key, token)
 
 
-class NeedsWhileAway(Needs):
-    """Metrics matter most while the database is away. A key that could read them when it was last seen still may."""
+class NeedsAtOnce(Needs):
+    """Spares a door the trip to another thread. Only for work that begins with `gallery_for`, which confirms the key."""
 
     async def _key(self, run: Runtime, token: str) -> Key:
-        last_seen = run.service.metrics_readers.get(keys.digest(run.service.store.pepper, token))
+        return run.service.keyring.remembered(token) or await super()._key(run, token)
+
+
+class NeedsWhileAway(Needs):
+    """Metrics matter most while the database is away. A key that worked when it was last reached still does."""
+
+    async def _key(self, run: Runtime, token: str) -> Key:
+        last_seen = run.service.keyring.remembered(token)
         if last_seen is None:
             return await super()._key(run, token)
         try:
@@ -58,6 +64,7 @@ class NeedsWhileAway(Needs):
             return last_seen
 
 
+Door = Annotated[Key, Depends(NeedsAtOnce("match"))]
 Matcher = Annotated[Key, Depends(Needs("match"))]
 Enroller = Annotated[Key, Depends(Needs("enroll"))]
 Admin = Annotated[Key, Depends(Needs("admin"))]

@@ -16,7 +16,7 @@ RESERVED_BYTES = 1 / 4  # of the largest body, likewise
 
 
 class Limited:
-    """Gives each request an `Admission`. Those that need no key have no body and little work, and are not counted."""
+    """Gives each request an `Allowance`. Those that need no key have no body and little work, and are not counted."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
@@ -28,14 +28,14 @@ class Limited:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        admission = scope["state"]["admission"] = Admission(self, scope, receive)
+        allowance = scope["state"]["allowance"] = Allowance(self, scope, receive)
         try:
-            await self._app(scope, admission.receive, send)
+            await self._app(scope, allowance.receive, send)
         finally:
-            admission.end()
+            allowance.end()
 
 
-class Admission:
+class Allowance:
     """One request's share of the limits."""
 
     def __init__(self, limits: Limited, scope: Scope, receive: Receive) -> None:

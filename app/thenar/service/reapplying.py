@@ -57,7 +57,7 @@ def _revoke(service: Service, tx: Transaction, digests: set[bytes], dry_run: boo
     token = service.settings.admin_key and service.settings.admin_key.get_secret_value()
     if token and keys.digest(tx.pepper, token) in digests and not dry_run:
         keys.set_initial(tx, token)  # if the backup is older than this key, the next start would bring it back
-    working = keys.with_digests(tx, digests)
+    working = [key for digest in sorted(digests) for key in keys.with_digests(tx, [digest]).values()]
     for key in [] if dry_run else working:
         keys.end(tx, key.id)
         audit.record(tx, None, "key.revoke", gallery=key.gallery, id=key.id, role=key.role)

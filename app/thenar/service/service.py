@@ -9,6 +9,7 @@ from thenar.features.extraction import Extractor
 from thenar.features.methods import MethodName
 from thenar.service.cache import Cache
 from thenar.service.guessing import Guessing
+from thenar.service.keyring import Keyring
 from thenar.service.recording import Recorder
 from thenar.settings import Settings
 from thenar.store import audit, galleries, keys, tables
@@ -30,7 +31,7 @@ class Service:
         self.guessing = Guessing(self.store, settings.misses_per_minute)
         self.events = Recorder(self.store)
         self.ledger = Ledger(self.store, settings.ledger_file or settings.data_dir / "ledger.jsonl")
-        self.metrics_readers: dict[bytes, Key] = {}  # by digest, as last seen, for when the database is away
+        self.keyring = Keyring(self.store)
 
     def close(self) -> None:
         self.events.close()
@@ -47,8 +48,7 @@ class Service:
         return extractor
 
     def key(self, token: str) -> Key:
-        with self.store.glancing() as tx:
-            return keys.get(tx, token)
+        return self.keyring.look_up(token)
 
     def prepare(self) -> str | None:
         """Make the store fit to serve from, with this process's features. Returns the admin key if it made one."""

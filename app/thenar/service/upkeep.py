@@ -11,7 +11,7 @@ from thenar.monitoring import log
 from thenar.service import rebuilding
 from thenar.service.cache import RESIDENT_USERS
 from thenar.service.service import Service
-from thenar.store import galleries, keys
+from thenar.store import galleries
 from thenar.store.store import check_secret
 
 ROUND_SECONDS = 0.5
@@ -28,16 +28,14 @@ class Upkeep:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Each job has a thread, so that one which takes minutes or keeps failing does not delay the others."""
-        self._note_metrics_readers()
-        with _logged():
-            if self._service.ledger.is_ahead():
-                advice = "The ledger has erasures that the database has not. Run `thenar apply-ledger --dry-run`."
-                log.warning("ledger is ahead", extra={"file": str(self._service.ledger.file), "advice": advice})
+        self._service.keyring.refresh()
+        self._warn_of_rollback()
         jobs = (
             self.tidy,
             self.build,
             self.scrub,
-            self.keep_records,
+            self.copy_ledger,
+            self._service.keyring.refresh,
             self._service.events.write,
             self._service.events.prune,
         )
@@ -67,8 +65,7 @@ class Upkeep:
         if self._service.store.needs_scrub:
             self._service.store.scrub(seconds=0)
 
-    def keep_records(self) -> None:
-        self._note_metrics_readers()
+    def copy_ledger(self) -> None:
         if not self._service.ledger.copy():
             self._stopping.wait(SECONDS_AFTER_FAILURE)
 
@@ -91,9 +88,11 @@ class Upkeep:
             self._load_large_galleries()
         service.cache.train()
 
-    def _note_metrics_readers(self) -> None:
-        with self._service.store.glancing() as tx:
-            self._service.metrics_readers = keys.metrics_readers(tx)
+    def _warn_of_rollback(self) -> None:
+        with _logged():
+            if self._service.ledger.is_ahead():
+                advice = "The ledger has erasures that the database has not. Run `thenar apply-ledger --dry-run`."
+                log.warning("ledger is ahead", extra={"file": str(self._service.ledger.file), "advice": advice})
 
     def _load_large_galleries(self) -> None:
         with self._service.store.reading() as tx:

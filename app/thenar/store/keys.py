@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -123,8 +123,10 @@ def revoke(tx: Transaction, key_id: str) -> Key:
     return Key(*row)
 
 
-def with_digests(tx: Transaction, digests: Container[bytes]) -> list[Key]:
-    return [Key(*row[:-1]) for row in tx.sql.execute(_WORKING.add_columns(keys.c.digest)) if row.digest in digests]
+def with_digests(tx: Transaction, digests: Collection[bytes]) -> dict[bytes, Key]:
+    """Those of them that work."""
+    query = _WORKING.add_columns(keys.c.digest).where(keys.c.digest.in_(digests))
+    return {row.digest: Key(*row[:-1]) for row in tx.sql.execute(query)}
 
 
 def end(tx: Transaction, key_id: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 
 from thenar.api import answers, forms
-from thenar.api.access import Enroller, Matcher
+from thenar.api.access import Door, Enroller, Matcher
 from thenar.api.description import refuses
 from thenar.api.pictures import data_url
 from thenar.api.reading import Reads
@@ -46,7 +46,7 @@ async def enroll(
 
 @router.post("/identify", openapi_extra=refuses("threshold_too_low", "too_many_attempts"))
 async def identify(
-    request: Request, run: Run, caller: Matcher, form: Annotated[forms.Identify, Depends(Reads(forms.Identify))]
+    request: Request, run: Run, caller: Door, form: Annotated[forms.Identify, Depends(Reads(forms.Identify))]
 ) -> answers.Identification:
     """Find whose palm this is. The default threshold rises with the gallery, to admit 1 stranger in 1,000 at most."""
     found = await run.match(recognition.identify, caller, form.uploads, **form.model_dump())
