@@ -3,7 +3,7 @@
     python -m benchmarks.stress PALM_DATA [--postgres]
 
 The door shows Tongji's second visit to a gallery of its first 100 palms, one crop after another. The other work has
-other keys and galleries. Exits with 1 unless every member got the answer that the quiet service gave.
+another key. The import goes into the door's own gallery. Exits with 1 unless every member was recognised.
 """
 
 import argparse
@@ -25,6 +25,7 @@ MEMBERS = 100
 NEWCOMERS = 150
 SAMPLES = 3
 STALLED_UPLOADS = 200
+CLEAR_SCORE = 0.6  # members are those who would pass the threshold of the grown gallery too
 SECONDS = 8  # of each trial that has no end of its own
 PAUSE_SECONDS = 0.005  # between two members
 
@@ -32,12 +33,13 @@ PAUSE_SECONDS = 0.005  # between two members
 class Door:
     def __init__(self, service, members):
         self._service = service
-        self._requests = [
-            encoded(service.door_key, "POST", "/identify", [files[-1].read_bytes()], gallery="door")
-            for files in members.values()
-        ]
+        requests = {
+            name: encoded(service.door_key, "POST", "/identify", [files[-1].read_bytes()], gallery="door")
+            for name, files in members.items()
+        }
         with Connection(service) as connection:
-            self._answers = [connection.ask(request)["user_id"] for request in self._requests]
+            scores = {name: connection.ask(request).get("score") or 0 for name, request in requests.items()}
+        self._requests = {name: request for name, request in requests.items() if scores[name] >= CLEAR_SCORE}
         self._quiet = None
         self.missed = 0
 
@@ -45,10 +47,9 @@ class Door:
         """Show members until the other work is over."""
         missed = 0
         with Connection(self._service) as connection:
-            for request, answer in cycle(zip(self._requests, self._answers, strict=True)):
-                if answer is not None:
-                    missed += connection.ask(request, may_fail=True).get("user_id") != answer
-                    time.sleep(PAUSE_SECONDS)
+            for name, request in cycle(self._requests.items()):
+                missed += connection.ask(request, may_fail=True).get("user_id") != name
+                time.sleep(PAUSE_SECONDS)
                 if is_over():
                     break
         median, slowest = np.percentile(connection.milliseconds, (50, 99))
@@ -96,14 +97,14 @@ def trials(service, admin, palms, folder):
 
     members, newcomers = dict(palms[:MEMBERS]), dict(palms[MEMBERS : MEMBERS + NEWCOMERS])
     desk_key = admin.post("/keys", json={"role": "enroll"}).json()["key"]
-    for name in ("door", "imported", "rushed"):
+    for name in ("door", "rushed"):
         admin.post("/galleries", json={"name": name, "capture": "roi"}).raise_for_status()
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda member: enroll(service, enrolment(desk_key, "door", *member)), members.items()))
     door = Door(service, members)
     door.watch_a_while("a quiet service")
 
-    command = started("import", copy_out(newcomers, folder / "pictures"), "--gallery", "imported")
+    command = started("import", copy_out(newcomers, folder / "pictures"), "--gallery", "door")
     door.watch_command(f"an import of {NEWCOMERS} users", command)
 
     requests = [enrolment(desk_key, "rushed", *newcomer) for newcomer in newcomers.items()]
@@ -112,10 +113,9 @@ def trials(service, admin, palms, folder):
         door.watch(f"{NEWCOMERS} clients that enrol at once", lambda: all(job.done() for job in jobs))
     assert any("samples" in job.result() for job in jobs)
 
-    assert started("export", folder / "archive", "--gallery", "imported", "--gallery", "rushed").wait() == 0
-    for name in ("imported", "rushed"):
-        admin.delete(f"/galleries/{name}").raise_for_status()
-    door.watch_command(f"a restore of {2 * NEWCOMERS} users", started("restore", folder / "archive"))
+    assert started("export", folder / "archive", "--gallery", "rushed").wait() == 0
+    admin.delete("/galleries/rushed").raise_for_status()
+    door.watch_command(f"a restore of {NEWCOMERS} users", started("restore", folder / "archive"))
 
     with ExitStack() as stack:
         for _ in range(STALLED_UPLOADS):

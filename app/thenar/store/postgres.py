@@ -25,7 +25,7 @@ ABANDONED_SECONDS = 120  # after which the server frees the locks of a replica t
 
 _WRITERS = 0x7468656E6172  # an advisory lock, named "thenar", that writers share
 _ALONE_LOCK_SECONDS = 5  # readers queue behind a migration that waits for a table
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "connect_timeout": "5",
     "keepalives_idle": "5",
     "keepalives_interval": "2",
@@ -33,7 +33,7 @@ _DEFAULTS = {
     "tcp_user_timeout": "11000",
     "client_encoding": "utf8",
 }
-_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/@]*):(?P<password>[^@]*)@)?(?P<rest>.*)")
+_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/]*):(?P<password>[^@]*)@)?(?P<rest>.*)")
 
 
 class Postgres:
@@ -57,11 +57,12 @@ class Postgres:
 
     @classmethod
     def at(cls, url: str) -> Self | None:
-        """libpq reads the URL, but for the password, which people paste in without percent-encoding it."""
+        """libpq reads the URL, but for the login, which people paste in without percent-encoding it."""
         parts = _URL.fullmatch(url.strip())
         if parts is None:
             return None
-        login = "" if parts["user"] is None else f"{parts['user']}:{quote(unquote(parts['password']), safe='')}@"
+        user, password = (quote(unquote(parts[name] or ""), safe="") for name in ("user", "password"))
+        login = "" if parts["user"] is None else f"{user}:{password}@"
         try:
             return cls(conninfo_to_dict(f"postgresql://{login}{parts['rest']}"))
         except psycopg.ProgrammingError:  # its text may quote the password
