@@ -40,7 +40,7 @@ _JPEG_REDUCTIONS = {
     1: cv2.IMREAD_GRAYSCALE,
 }
 
-# Decoding can take 8 bytes a pixel or more, so large pictures take turns. A JPEG of a phone's usual size needs far less.
+# Decoding can take 8 bytes a pixel, so large pictures take turns. A JPEG of a phone's usual size needs far less.
 _LARGE_PIXELS, _large_pictures = 3_000_000, threading.Semaphore(3)
 _HUGE_PIXELS, _huge_pictures = 17_000_000, threading.Semaphore(1)
 
