@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from thenar.errors import ThenarError
+from thenar.errors import Code, ThenarError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LOOPBACK = {"127.0.0.1", "::1", "localhost"}
@@ -17,7 +17,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 class ServiceError(ThenarError):
     """A refusal by the service. `image` is the position of the image at fault, where there is one."""
 
-    def __init__(self, code: str, detail: str, status: int = 0, retry_after: int | None = None, **facts: Any) -> None:
+    def __init__(self, code: Code, detail: str, status: int = 0, retry_after: int | None = None, **facts: Any) -> None:
         super().__init__(code, detail, **facts)
         self.status = status
         self.retry_after = retry_after
