@@ -3,30 +3,31 @@
 The landmark network only says where to look. Its joints jitter on a photograph, and it imagines those that are hidden.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.polynomial.polynomial import polygrid2d, polyval2d, polyvander2d
 
-from thenar.arrays import Doubles, Floats, Mask, Pixels
+from thenar.arrays import Doubles, Floats, Pixels
 from thenar.imaging.colour import grey_of_skin
 from thenar.imaging.geometry import Square
 from thenar.imaging.hands import size_of
 from thenar.imaging.networks import KNUCKLES, WRIST, Skeleton, view_of
+from thenar.imaging.sheets import Flow, Sheet, curved_sheet, waving_sheet
 
 _PALM_SIDE = 0.7  # in lengths of the palm
 _PALM_SIZE = 64
 _PALM_MARGIN = 16  # pixels round the palm, within which it may have slipped
 _HAND_SIZE = 288
 _WINDOW = 25  # pixels round a spot; a little more than a finger's breadth
-_ROUGH_LIKENESS, _EXACT_LIKENESS = 0.6, 0.85  # of a spot to where it is found again, at the first and second pass
+_ROUGH_LIKENESS, _EXACT_LIKENESS = 0.6, 0.85  # of a spot to where it is found again: to be a guide, and to count
 _LEAST_SPOTS = 22  # of 52
 _MOVING_SPOTS = 4  # fewer may have slipped along an edge
-_SPOT_ERROR = 0.2  # pixels; a spot further from the sheet than this pulls on it no harder
-# In lengths of the palm, how far fingers must stray from the best quadratic sheet and from the best cubic one.
-_OFF_CURVE, _OFF_WAVE = 0.004, 0.003
+# In lengths of the palm, how far fingers must stray from the best curved sheet and from the best waving one.
+_OFF_CURVE, _OFF_WAVE = 0.0035, 0.0026
+_LEAST_ROUGHNESS = 0.25  # the second over the first: a sheet that is bent hard is followed less exactly
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,10 @@ def skin_likeness(first: Glimpse, second: Glimpse) -> float:
     inner = first.creases[_PALM_MARGIN:-_PALM_MARGIN, _PALM_MARGIN:-_PALM_MARGIN]
     _, shifted, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(second.creases, inner, cv2.TM_CCOEFF_NORMED))
     start = np.array([[1, 0, x], [0, 1, y]], np.float32)
+    everywhere = np.ones_like(second.creases, np.uint8)
     until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3
     try:
-        return cv2.findTransformECC(inner, second.creases, start, cv2.MOTION_AFFINE, until, None, 1)[0]
+        return cv2.findTransformECC(inner, second.creases, start, cv2.MOTION_AFFINE, until, everywhere, 1)[0]
     except cv2.error:  # it diverges on pictures that have nothing in common
         return shifted
 
@@ -93,65 +95,41 @@ def skin_likeness(first: Glimpse, second: Glimpse) -> float:
 def fingers_moved(first: Glimpse, second: Glimpse) -> bool:
     """Whether the fingers were followed from one frame to the other, and moved in ways that no sheet could.
 
-    A print that is moved, tilted or curved shifts its spots by about a quadratic function of their places, and one
-    that waves by a cubic. Five digits that each go their own way fit neither.
+    Spots on the hand are followed, and a sheet is fitted to their shifts: first a curved one, then one with waves.
+    Stretching biases the spots, so each time they are followed anew with the sheet's stretch undone. On a print
+    nothing is then left over; five digits that each go their own way fit neither sheet.
     """
-    flow = _flow_between(first, second)
-    if len(flow.starts) < _LEAST_SPOTS:
-        return False
     palm_length = _HAND_SIZE * size_of(first.hand) / view_of(first.hand).side
-    doubt = np.sqrt((1 - flow.likeness).clip(0))  # in pixels: noise makes a spot both less alike and less exact
-    off_curve = flow.distances_from(flow.sheet(degree=2)) - doubt > _OFF_CURVE * palm_length
-    off_wave = flow.distances_from(flow.sheet(degree=3)) > _OFF_WAVE * palm_length
-    return bool(min(off_curve.sum(), off_wave.sum()) >= _MOVING_SPOTS)
+    flow = _followed_again(_followed(first, second.contours, second.spots), curved_sheet, first, second)
+    off_curve = _movement(flow, curved_sheet, discount_noise=True) / palm_length
+    if off_curve < _OFF_CURVE:
+        return False
+    off_wave = _movement(_followed_again(flow, waving_sheet, first, second), waving_sheet) / palm_length
+    return off_wave > max(_OFF_WAVE, _LEAST_ROUGHNESS * off_curve)
 
 
-@dataclass(frozen=True)
-class _Flow:
-    """Where spots went. A sheet is [degree + 1, degree + 1, 2]: the polynomials in x and y that give a shift."""
-
-    starts: Doubles  # [spots, 2]
-    ends: Doubles  # [spots, 2]
-    likeness: Doubles  # [spots], the correlation of what lies round the start and round the end
-    weights: Doubles  # [spots, 2, 2]; a shift along a bare edge cannot be seen, so it counts for little
-
-    def only(self, chosen: Mask) -> "_Flow":
-        return _Flow(self.starts[chosen], self.ends[chosen], self.likeness[chosen], self.weights[chosen])
-
-    def sheet(self, degree: int) -> Doubles:
-        """The best fit by least absolute deviations, so that a finger which moves does not take the sheet along."""
-        used = np.indices((degree + 1, degree + 1)).sum(axis=0) <= degree
-        x, y = _centred(self.starts).T
-        terms = polyvander2d(x, y, [degree, degree])[:, used.ravel()]
-        equations = np.einsum("sij,st->sitj", self.weights, terms).reshape(len(terms), 2, -1)
-        shifts = np.matvec(self.weights, self.ends - self.starts)
-        sheet, pulls = np.zeros((degree + 1, degree + 1, 2)), np.ones((len(terms), 1))
-        for _ in range(5):
-            fit = np.linalg.lstsq(np.concatenate(equations * pulls[..., None]), np.concatenate(shifts * pulls))[0]
-            sheet[used] = fit.reshape(-1, 2)
-            pulls = np.maximum(self.distances_from(sheet), _SPOT_ERROR)[:, None] ** -0.5
-        return sheet
-
-    def distances_from(self, sheet: Doubles) -> Doubles:
-        misfits = self.starts + _shifts_at(self.starts, sheet) - self.ends
-        return np.asarray(np.linalg.norm(np.matvec(self.weights, misfits), axis=1))
+def _movement(flow: Flow, best_sheet: Callable[[Flow], Sheet], *, discount_noise: bool = False) -> float:
+    """How far several spots lie from the best sheet, in pixels. Noise makes a spot both less alike and less exact."""
+    exact = flow.only(flow.likeness > _EXACT_LIKENESS)
+    if len(exact.starts) < _LEAST_SPOTS:
+        return 0
+    doubt = np.sqrt((1 - exact.likeness).clip(0)) if discount_noise else 0
+    return float(np.sort(best_sheet(exact).misfits(exact) - doubt)[-_MOVING_SPOTS])
 
 
-def _flow_between(first: Glimpse, second: Glimpse) -> _Flow:
-    """Stretching biases the spots, so they are followed twice: the second time with the sheet's stretch undone."""
-    rough = _followed(first, second.contours, second.spots)
-    found = rough.likeness > _ROUGH_LIKENESS
+def _followed_again(flow: Flow, best_sheet: Callable[[Flow], Sheet], first: Glimpse, second: Glimpse) -> Flow:
+    found = flow.likeness > _ROUGH_LIKENESS
     if found.sum() < _LEAST_SPOTS:
-        return rough.only(found)
-    sheet = rough.only(found).sheet(degree=2)
-    guesses = np.where(found[:, None], rough.ends, second.spots) - _shifts_at(first.spots, sheet)
-    exact = _followed(first, _contours(_laid_back(second.upright, sheet)), guesses)
-    return replace(exact, ends=exact.ends + _shifts_at(exact.ends, sheet)).only(exact.likeness > _EXACT_LIKENESS)
+        return flow
+    sheet = best_sheet(flow.only(found))
+    guesses = np.where(found[:, None], flow.ends, second.spots) - sheet.shifts_at(first.spots)
+    again = _followed(first, _contours(sheet.laid_back(second.upright)), guesses)
+    return replace(again, ends=again.ends + sheet.shifts_at(again.ends))
 
 
-def _followed(first: Glimpse, contours: Pixels, guesses: Doubles) -> _Flow:
+def _followed(first: Glimpse, contours: Pixels, guesses: Doubles) -> Flow:
     """By the method of Lucas and Kanade."""
-    ends, converged, _ = cv2.calcOpticalFlowPyrLK(
+    found_at, converged, _ = cv2.calcOpticalFlowPyrLK(
         first.contours,
         contours,
         first.spots.astype(np.float32),
@@ -160,12 +138,12 @@ def _followed(first: Glimpse, contours: Pixels, guesses: Doubles) -> _Flow:
         maxLevel=1,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    ends = ends.astype(np.float64).clip(0, _HAND_SIZE - 1)
+    ends = np.asarray(found_at, np.float64).clip(0, _HAND_SIZE - 1)
     before, after = _windows(first.contours, first.spots), _windows(contours, ends)
     slopes = np.array(np.gradient(before, axis=(2, 1)))
     strengths, directions = np.linalg.eigh(np.einsum("isyx,jsyx->sij", slopes, slopes))
     weights = directions.mT * (strengths / (strengths[:, 1:] + 1e-9))[..., None]
-    return _Flow(first.spots, ends, converged[:, 0] * np.sum(before * after, axis=(1, 2)), weights)
+    return Flow(first.spots, ends, converged[:, 0] * np.sum(before * after, axis=(1, 2)), weights)
 
 
 def _windows(contours: Pixels, spots: Doubles) -> Doubles:
@@ -173,22 +151,6 @@ def _windows(contours: Pixels, spots: Doubles) -> Doubles:
     windows = np.array([cv2.getRectSubPix(contours, (_WINDOW, _WINDOW), spot) for spot in spots.tolist()], np.float64)
     windows -= windows.mean(axis=(1, 2), keepdims=True)
     return np.asarray(windows / (np.linalg.norm(windows, axis=(1, 2), keepdims=True) + 1e-6))
-
-
-def _centred(places: Doubles) -> Doubles:
-    return places / _HAND_SIZE - 0.5
-
-
-def _shifts_at(places: Doubles, sheet: Doubles) -> Doubles:
-    x, y = _centred(places).T
-    return np.asarray(polyval2d(x, y, sheet)).T
-
-
-def _laid_back(upright: Pixels, sheet: Doubles) -> Pixels:
-    steps = np.arange(_HAND_SIZE, dtype=np.float64)
-    shifts = np.asarray(polygrid2d(_centred(steps), _centred(steps), sheet)).mT
-    x, y = (np.meshgrid(steps, steps) + shifts).astype(np.float32)
-    return np.asarray(cv2.remap(upright, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
 
 def _contours(grey: Pixels) -> Pixels:

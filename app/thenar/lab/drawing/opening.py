@@ -22,6 +22,7 @@ _KNUCKLE = -0.2  # along a finger from its root, in its lengths
 _JOINTS = np.array([_KNUCKLE, 0.37, 0.68, 1.03])
 _BENDS = np.radians([60, 80, 22])  # at each joint of a fist
 _SWAY = 1.5  # degrees: no finger keeps quite still
+_THUMB_X, _THUMB_Y = THUMB[1, :2]  # the joint about which it turns
 _THUMB_LEAN, _THUMB_TURN = -46, 45  # degrees
 _FINGER_ROWS = round((0.9 - TOP) * _PALM_PIXELS)  # no fingertip comes lower
 _NAIL = np.array([1.05, 1.12, 1.2], np.float32)  # times the skin's colour
@@ -55,9 +56,9 @@ class _JointedHand:
     def __init__(self, flat: Floats) -> None:
         height, width = flat.shape[:2]
         columns, rows = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
-        self._places = np.array([columns / _PALM_PIXELS + LEFT, rows / _PALM_PIXELS + TOP])
+        self._places = np.array([columns / _PALM_PIXELS + LEFT, rows / _PALM_PIXELS + TOP], np.float32)
         whole = np.dstack([flat[..., :3] * flat[..., 3:], flat[..., 3]])
-        digits = [*FINGERS[:, :3], (*THUMB[1, :2], _THUMB_LEAN)]
+        digits = [*FINGERS[:, :3], (_THUMB_X, _THUMB_Y, _THUMB_LEAN)]
         along, across = np.stack([_on_digit(self._places, *digit) for digit in digits], axis=1)
         distances = np.where(along > 0, np.abs(across), np.inf)
         parts = (distances == distances.min(axis=0)) & (distances < 0.2)
@@ -66,11 +67,12 @@ class _JointedHand:
         self._tone = np.median(flat[flat[..., 3] > 0.99, :3], axis=0)
 
     def curled(self, curl: float, sways: Doubles) -> Floats:
-        along, across = _on_digit(self._places, *THUMB[1, :2], _THUMB_LEAN + curl * _THUMB_TURN)
-        hand = _over(self._body, _taken_from(self._thumb, along, across, *THUMB[1, :2], _THUMB_LEAN))
+        along, across = _on_digit(self._places, _THUMB_X, _THUMB_Y, _THUMB_LEAN + curl * _THUMB_TURN)
+        hand = _over(self._body, _taken_from(self._thumb, along, across, _THUMB_X, _THUMB_Y, _THUMB_LEAN))
         for finger, layer, sway in zip(FINGERS, self._fingers, sways, strict=True):
-            near = np.s_[:_FINGER_ROWS, _columns_near(finger[0])]
-            along, across = _on_digit(self._places[:, *near], *finger[:2], finger[2] * (1 - 0.9 * curl) + sway)
+            x, y, lean = finger[:3]
+            near = np.s_[:_FINGER_ROWS, _columns_near(x)]
+            along, across = _on_digit(self._places[:, *near], x, y, lean * (1 - 0.9 * curl) + sway)
             hand[near] = self._with_finger(hand[near], finger, layer, curl, along, across)
         return hand
 
