@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
@@ -116,7 +117,8 @@ class Client:
         """Identify each hand that is shown in a camera's frames, which come `rate` to the second."""
         from thenar.door.loop import watch  # it loads OpenCV and the hand networks
 
-        return watch(self, frames, live=live, rate=rate, threshold=threshold, deadline=deadline)
+        identify = partial(self.identify, threshold=threshold, live=live)
+        return watch(identify, frames, live=live, rate=rate, deadline=deadline)
 
     # Users
 

@@ -24,7 +24,7 @@ MAY_USE = {
     "console": [],
     "connection": [],
     "client": ["connection", "api.answers", "door"],
-    "door": ["imaging", "client", "api.answers"],
+    "door": ["imaging", "api.answers"],
     "lab": ENGINE,
     "cli": [*IN_ORDER, *OF_THE_SERVICE, "client", "door", "lab"],
     "testing": [*IN_ORDER, *OF_THE_SERVICE, "client"],

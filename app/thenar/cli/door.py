@@ -13,7 +13,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from thenar.cli.options import GalleryOption, ThresholdOption, UrlOption
-from thenar.cli.output import complain, figure, report
+from thenar.cli.output import complain, figure, moment, report
 from thenar.client import Client, ServiceError
 from thenar.door.outcome import DEADLINE, Outcome
 from thenar.errors import ThenarError
@@ -46,7 +46,7 @@ def door(
         for outcome in client.watch(frames, live=live, threshold=threshold, deadline=deadline):
             if program and outcome.match:
                 threading.Thread(target=_run, args=(program, outcome)).start()
-            report(outcome, as_json, [f"{outcome.at.astimezone():%Y-%m-%d %H:%M:%S} {_verdict(outcome)}"])
+            report(outcome, as_json, [f"{moment(outcome.at)} {_verdict(outcome)}"])
 
 
 def _verdict(outcome: Outcome) -> str:

@@ -1,7 +1,7 @@
 """The door's loop: frames in, and one outcome for each showing out."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 import PIL.Image
 
-from thenar.client import Client
-from thenar.door.outcome import DEADLINE, Outcome
+from thenar.api.answers import Identification
+from thenar.door.outcome import Outcome
 from thenar.door.showings import RATE, Showings
 from thenar.errors import ThenarError, UnusableImageError
 from thenar.images import File, file_of
@@ -30,19 +30,18 @@ _FAULTS_OF_SET_UP = {
 
 
 def watch(
-    client: Client,
+    identify: Callable[[list[File]], Identification],
     frames: Iterable[File],
     *,
-    live: bool = True,
-    rate: float = RATE,
-    threshold: float | None = None,
-    deadline: float = DEADLINE,
+    live: bool,
+    rate: float,
+    deadline: float,
 ) -> Iterator[Outcome]:
     """See `Client.watch`. A burst is never sent twice: by then its hand may have gone."""
     for burst in _bursts(islice(frames, 0, None, max(1, round(rate / RATE))), live):
         at, sent_at = datetime.now(UTC), time.monotonic()
         try:
-            answer = client.identify(burst, threshold=threshold, live=live)
+            answer = identify(burst)
             if time.monotonic() - sent_at > deadline:
                 raise ThenarError("too_late", "The answer came too late to act on. Show the hand again.")
         except ThenarError as error:
