@@ -17,8 +17,10 @@ SIDES = {"L": "left", "R": "right", "c": None}
 
 
 @cache
-def read(identity, shot):
-    return thenar.read(drawn(identity, shot), capture="roi")
+def read(identity, shot, hand=None):
+    """As a right hand, a palm is the mirror image of itself as a left one."""
+    palm = thenar.read(drawn(identity, shot), capture="roi")
+    return replace(palm, hand=hand, crop=palm.crop[..., ::-1].copy() if hand == "right" else palm.crop)
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def enroll():
     gallery, shots = thenar.Gallery("roi"), count()
 
     def enroll(pictures, user_id="alice", **terms):
-        palms = [replace(read(int(name[1]), next(shots)), hand=SIDES[name[0]]) for name in pictures.split()]
+        palms = [read(int(name[1]), next(shots), SIDES[name[0]]) for name in pictures.split()]
         try:
             return [(palm.hand, palm.samples) for palm in gallery.enroll(user_id, *palms, **terms).palms]
         except ThenarError as error:

@@ -47,7 +47,7 @@ def test_one_place_serves_all_bands_whatever_their_size():
     palm = acquire([png(green), png(red)], "hand")
     assert palm.crop.shape == (2, CROP_SIZE, CROP_SIZE)
     assert np.array_equal(palm.roi, palm_of(green).roi)
-    assert np.corrcoef(palm.crop[:, 40:120, 40:120].reshape(2, -1))[0, 1] > 0.95
+    assert np.corrcoef(palm.crop[:, 72:152, 72:152].reshape(2, -1))[0, 1] > 0.95
 
 
 def test_a_later_band_gives_the_place_when_the_first_shows_no_hand():

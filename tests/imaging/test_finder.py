@@ -5,12 +5,11 @@ from skimage import data
 
 from tests.imaging.pictures import enrolled, hand, levels, matches, offset, padded, palm_of, refused, resized, turned
 from tests.palms import real_set
-from thenar.imaging import hands
 from thenar.imaging.crop import CORE, UNSEEN
 from thenar.imaging.cropping import cut_out
 from thenar.imaging.finder import find_palm
-from thenar.imaging.networks import KNUCKLES, Scene, Skeleton
 from thenar.imaging.outline import baseline_from_outline
+from thenar.imaging.skew import unskewed
 
 
 def before(ground, picture):
@@ -54,45 +53,40 @@ def test_the_square_turns_with_the_hand(degrees):
     assert offset(palm_of(picture).roi, cv2.transform(palm_of(hand(1)).roi[None], matrix)[0]) < 0.07
 
 
-def test_another_palm_and_a_mirrored_one_do_not_match():
-    assert not matches(palm_of(hand(2)), enrolled(1))
-    assert not matches(palm_of(hand(1)[:, ::-1]), enrolled(1))
+def test_a_mirror_image_matches_and_other_palms_do_not():
+    mirrored = palm_of(hand(1)[:, ::-1])
+    assert (enrolled(1).hand, mirrored.hand) == ("left", "right")
+    assert matches(mirrored, enrolled(1))
+    assert not any(matches(palm_of(hand(other)), enrolled(1)) for other in (2, 4))
 
 
 @pytest.mark.parametrize("identity", range(1, 5))
-def test_both_locators_give_the_same_square(identity):
+def test_both_locators_give_nearly_the_same_square(identity):
     baseline, sure = baseline_from_outline(hand(identity))
     assert sure
-    assert offset(baseline.moved(down=0.8, scale=1.3).corners, find_palm(hand(identity)).corners) < 0.1
+    assert offset(baseline.moved(down=0.8, scale=1.3).corners, unskewed(palm_of(hand(identity))).roi) < 0.15
 
 
 def test_a_distant_palm_is_cut_from_the_full_picture():
     near, far = palm_of(hand(1)), palm_of(padded(resized(hand(1), 0.6), 900, 1000, 1300, 1400))
-    near_detail, far_detail = (cv2.Laplacian(palm.crop[0][40:120, 40:120], cv2.CV_32F).std() for palm in (near, far))
+    near_detail, far_detail = (cv2.Laplacian(palm.crop[0][72:152, 72:152], cv2.CV_32F).std() for palm in (near, far))
     assert far_detail > 0.6 * near_detail
 
 
 @pytest.mark.parametrize("ground", [(30, 30, 30), (255, 255, 255), (90, 160, 200)])
 def test_background_is_blanked_and_skin_is_not(ground):
     picture = hand(1).copy()
-    square = find_palm(picture)
+    sighting = find_palm(picture)
+    square = sighting.square
     edge = round(square.centre[0] + 0.3 * square.side)
     picture[:, edge:] = ground
-    crop = cut_out(picture, square)[CORE]
+    crop = cut_out(picture, square, sighting.skeleton).band[CORE]
     assert (crop[:, :80] != UNSEEN).all()
     assert (crop[:, 120:] == UNSEEN).all()
 
 
 def test_two_hands_of_one_size_are_refused():
     assert refused(np.hstack([hand(1)[:, 130:830], hand(2)[:, 130:830]])).code == "several_hands"
-
-
-def test_fingertips_over_the_palm_make_a_closed_hand():
-    (seen,) = hands.at_first_sight(Scene(hand(1), toned=False))
-    joints = seen.joints.copy()
-    joints[np.add(KNUCKLES, 3)] = (joints[KNUCKLES] + joints[0]) / 2
-    assert hands.is_open(seen)
-    assert not hands.is_open(Skeleton(joints, 1))
 
 
 @pytest.mark.parametrize("name", ["astronaut", "brick", "camera", "chelsea", "coffee", "coins", "grass", "page"])

@@ -63,7 +63,7 @@ def test_a_crop_past_matching_is_refused_for_its_true_cause(spoil, code):
         (np.zeros_like, "too_dark"),
         (lambda picture: burnt_out(picture), "glare"),
         (lambda picture: resized(picture, 0.1), "too_small"),
-        (lambda picture: picture[:395], "palm_out_of_frame"),
+        (lambda picture: picture[:380], "palm_out_of_frame"),
     ],
 )
 def test_a_hand_past_matching_is_refused_for_its_true_cause(spoil, code):

@@ -5,7 +5,7 @@ import pytest
 from tests.palms import real_set
 from thenar import Palm
 from thenar.features.line_code import line_code
-from thenar.imaging.crop import CROP_SIZE, MARGIN, UNSEEN, WHOLE_PICTURE, with_margin
+from thenar.imaging.crop import CLOSE_SIZE, UNSEEN, WHOLE_PICTURE, widened
 from thenar.lab.drawing.palm import draw_palm
 from thenar.lab.drawing.spoiling import SPOILERS, dirty, smudged
 from thenar.matching.comparer import Comparer
@@ -13,7 +13,7 @@ from thenar.matching.scale import VERIFY_THRESHOLD
 
 
 def probe(*bands):
-    return line_code(Palm(np.stack([with_margin(band) for band in bands])))
+    return line_code(Palm(widened(np.stack(bands))))
 
 
 def score(lines, samples):
@@ -55,7 +55,7 @@ def test_a_palm_matches_when_flexed():
 
 def test_a_picture_matches_itself_also_when_saved_again():
     saved = cv2.imdecode(cv2.imencode(".jpg", draw_palm(1), [cv2.IMWRITE_JPEG_QUALITY, 60])[1], cv2.IMREAD_GRAYSCALE)
-    assert compare(draw_palm(1), draw_palm(1)) > compare(saved, draw_palm(1)) > 0.95
+    assert compare(draw_palm(1), draw_palm(1)) == compare(saved, draw_palm(1)) == 1
 
 
 @pytest.mark.parametrize("slide", [0.3, 0.6, 1, 2])
@@ -91,10 +91,10 @@ def test_dirt_that_buries_the_palm_admits_no_stranger(spoil, contrast):
 
 def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():
     def through_dirty_glass(identity, left, top):
-        picture, frame = np.full((240, 320), 128, np.uint8), np.s_[top : top + CROP_SIZE, left : left + CROP_SIZE]
-        picture[frame] = draw_palm(identity, size=CROP_SIZE)
-        place = (WHOLE_PICTURE * 128 + (left + MARGIN, top + MARGIN)) / (320, 240)
-        return dirty(dirty(picture, None), None)[None, *frame], place.astype(np.float32)
+        picture, frame = np.full((240, 320), 128, np.uint8), np.s_[top : top + CLOSE_SIZE, left : left + CLOSE_SIZE]
+        picture[frame] = draw_palm(identity, size=CLOSE_SIZE)
+        place = (WHOLE_PICTURE * 128 + (left + 16, top + 16)) / (320, 240)
+        return widened(dirty(dirty(picture, None), None)[None, *frame]), place.astype(np.float32)
 
     sample = line_code(Palm(*through_dirty_glass(1, 40, 30)))[None]
     crop, place = through_dirty_glass(2, 52, 21)
@@ -104,7 +104,7 @@ def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():
 
 def test_a_shared_outline_is_no_evidence():
     def masked(identity):
-        crop = with_margin(draw_palm(identity))
+        crop = widened(draw_palm(identity)[None])[0]
         crop[np.indices(crop.shape).sum(axis=0) % 60 < 14] = UNSEEN
         return line_code(Palm(crop[None]))
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from thenar import Gallery, Palm
-from thenar.imaging.crop import with_margin
+from thenar.imaging.cropping import ready_made
 from thenar.lab.drawing.palm import draw_palm
 
 
 @cache
 def palm(identity, shot, right=0):
-    return Palm(with_margin(np.roll(draw_palm(identity, shot), right, axis=1))[None])
+    return Palm(ready_made(np.roll(draw_palm(identity, shot), right, axis=1)).band[None])
 
 
 def gallery_of(identities):

@@ -1,20 +1,29 @@
-"""Whether two pictures show one palm."""
+"""Whether two pictures show one palm, and why."""
 
 from dataclasses import dataclass
 
+import PIL.Image
+
+from thenar.engine.overlay import overlay
 from thenar.engine.reading import blaming, read
+from thenar.errors import ThenarError
 from thenar.features.line_code import line_code
 from thenar.images import Image
 from thenar.imaging.acquisition import Capture
 from thenar.imaging.palm import Palm
-from thenar.matching.comparer import Comparer
-from thenar.matching.scale import VERIFY_THRESHOLD
+from thenar.matching.comparer import Comparer, evidence_of
+from thenar.matching.comparison import Findings
+from thenar.matching.scale import VERIFY_THRESHOLD, to_score
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of each stage, from the palms to the score."""
+
     first: Palm
     second: Palm
+    findings: list[Findings]  # for each band: the alignments and agreements
+    evidence: float  # in standard deviations of chance
     score: float
     threshold: float
 
@@ -26,13 +35,22 @@ class Comparison:
         """Or `if thenar.compare(a, b)` would admit a stranger."""
         return self.match
 
+    def picture(self) -> PIL.Image.Image:
+        """The first palm, the second aligned with it, and where they agree (green) or disagree (magenta)."""
+        return PIL.Image.fromarray(overlay(self.first, self.second, self.findings[0]))
+
 
 def compare(
     first: Image | Palm, second: Image | Palm, *, capture: Capture = "hand", threshold: float = VERIFY_THRESHOLD
 ) -> Comparison:
-    """Score the second palm against the first."""
+    """The stages from two pictures to a score, in order."""
     with blaming(0):
         sample = read(first, capture)
     with blaming(1):
         probe = read(second, capture)
-    return Comparison(sample, probe, Comparer(line_code(probe)).score(line_code(sample)[None]), threshold)
+    if len(sample.crop) != len(probe.crop):
+        raise ThenarError("missing_band", "Both pictures need the same bands.")
+    sample_code, probe_code = line_code(sample), line_code(probe)
+    findings = Comparer(probe_code).findings(sample_code[None])
+    evidence = evidence_of(findings, samples=1)
+    return Comparison(sample, probe, findings, evidence, to_score(evidence), threshold)

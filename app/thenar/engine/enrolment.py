@@ -17,7 +17,7 @@ from thenar.features.extraction import Extractor
 from thenar.imaging.acquisition import Capture
 from thenar.imaging.palm import Hand, Palm
 from thenar.matching.comparer import Comparer
-from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
+from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold, to_score
 from thenar.matching.search import Users, compared
 
 Mode = Literal["enroll", "append", "replace"]
@@ -86,8 +86,8 @@ def check_nobody_has(
     """Refuse a sample that would be identified as one of the others, in a gallery of that many users."""
     for sample in samples if others else []:
         comparer = Comparer(sample.lines)
-        best, other = max((comparer.score(lines), user_id) for user_id, lines in others.items())
-        if best >= identify_threshold(users) and (not own or comparer.score(lines_of(own)) < best):
+        best, other = max((comparer.evidence(lines), user_id) for user_id, lines in others.items())
+        if to_score(best) >= identify_threshold(users) and (not own or comparer.evidence(lines_of(own)) < best):
             raise already_enrolled(sample.image, other)
 
 

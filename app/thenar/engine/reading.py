@@ -1,19 +1,20 @@
 """From what a caller sends to palms, with each refusal naming the picture at fault."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from thenar.engine.bursts import palms_in_burst
 from thenar.errors import ThenarError, UnusableImageError
 from thenar.images import Image, Still, file_of, frames_of
 from thenar.imaging.acquisition import Capture, Shot, acquire
 from thenar.imaging.palm import Palm
-from thenar.imaging.quality import ENROLMENT_QUALITY, SOUND_QUALITY
+from thenar.imaging.quality import ENROLMENT_QUALITY, SOUND_QUALITY, assess
 from thenar.imaging.refusals import refusal
 
 Showing = Sequence[Shot]  # one picture of a hand, or the consecutive frames of a burst
 
 MAX_FRAMES = 48
+SAMPLES_OF_A_BURST = 3
 
 
 def read(image: Image | Palm, capture: Capture = "hand", *, bands: Sequence[str] = ()) -> Palm:
@@ -25,27 +26,16 @@ def read(image: Image | Palm, capture: Capture = "hand", *, bands: Sequence[str]
 
 
 def palm_in(showing: Showing, capture: Capture, *, live: bool = False) -> Palm:
-    """The palm to recognise. With `live`, only of a hand that is seen to open."""
-    if live:
-        raise refusal("not_live")
-    palms, refusals = [], []
-    for shot in showing:
-        try:
-            palms.append(acquire(shot, capture))
-        except UnusableImageError as error:
-            refusals.append(error)
-    if not palms:
-        commonest = Counter(error.code for error in refusals).most_common(1)[0][0]
-        raise next(error for error in refusals if error.code == commonest)
-    return max(palms, key=lambda palm: palm.quality)
+    """The palm to recognise. With `live`, only that of a hand which is seen to open."""
+    return _palms_in(showing, capture, most=1, live=live)[0]
 
 
 def samples_in(showing: Showing, capture: Capture, *, live: bool = False) -> list[Palm]:
-    """The palms to enrol."""
-    palm = palm_in(showing, capture, live=live)
-    if palm.quality < ENROLMENT_QUALITY:
-        raise why_doubtful(palm)
-    return [palm]
+    """The palms to enrol: one from a picture, and a few from a burst."""
+    palms = _palms_in(showing, capture, most=SAMPLES_OF_A_BURST, live=live)
+    if palms[0].quality < ENROLMENT_QUALITY:
+        raise why_doubtful(palms[0])
+    return [palm for palm in palms if palm.quality >= ENROLMENT_QUALITY]
 
 
 def is_doubtful(palm: Palm) -> bool:
@@ -54,7 +44,7 @@ def is_doubtful(palm: Palm) -> bool:
 
 
 def why_doubtful(palm: Palm) -> UnusableImageError:
-    return refusal("too_blurry")
+    return refusal(assess(palm.crop[0], palm.side).weakness)
 
 
 def showing_of(image: Image, bands: Sequence[str] = ()) -> Showing:
@@ -71,6 +61,14 @@ def blaming(image: int) -> Iterator[None]:
         yield
     except UnusableImageError as error:
         raise UnusableImageError(error.code, error.detail, **error.facts | {"image": image}) from None
+
+
+def _palms_in(showing: Showing, capture: Capture, *, most: int, live: bool) -> list[Palm]:
+    if live and (len(showing) == 1 or capture == "roi"):
+        raise refusal("not_live")
+    return (
+        [acquire(showing[0], capture)] if len(showing) == 1 else palms_in_burst(showing, capture, most=most, live=live)
+    )
 
 
 def _shot_of(still: Still, bands: Sequence[str]) -> Shot:

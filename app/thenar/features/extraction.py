@@ -9,19 +9,20 @@ import numpy as np
 from thenar.arrays import Codes, Floats
 from thenar.features import line_code
 from thenar.features.methods import Method, MethodName, load_method
-from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, MARGIN, filled
+from thenar.imaging.crop import CLOSE, CLOSE_SIZE, CORE, CORE_SIZE, filled
 from thenar.imaging.palm import Palm
 
 # HOG forgives only a few pixels, so a crop that lies differently from the enrolled ones is tried in other framings.
 # Each is (right, down, degrees, zoom), in crop pixels.
+_NEAR = ((0, 0, 0, 1), (-9, 0, 0, 1), (9, 0, 0, 1), (0, -9, 0, 1), (0, 9, 0, 1))
 _FRAMINGS = (
-    *((x, y, 0, 1) for x in (-9, 0, 9) for y in (-9, 0, 9) if x or y),
-    *((x, y, 0, 1) for x, y in ((-18, 0), (18, 0), (0, -18), (0, 18))),
-    (0, 0, -9, 1),
-    (0, 0, 9, 1),
-    (0, 0, 0, 0.87),
-    (0, 0, 0, 1.15),
+    *_NEAR[1:],
+    *((x, y, 0, 1) for x in (-9, 9) for y in (-9, 9)),
+    *((0, 0, degrees, 1) for degrees in (-9, 9)),
+    *((0, 0, 0, zoom) for zoom in (0.87, 1.15)),
 )
+_FAR = ((-18, 0, 0, 1), (18, 0, 0, 1), (0, -18, 0, 1), (0, 18, 0, 1))
+_MARGIN = (CLOSE_SIZE - CORE_SIZE) // 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,14 @@ class Probe(Template):
     method: Method
 
     def reframed(self) -> Floats:
-        """Hidden vectors [framings, HIDDEN_NODES] of the palm square shifted, turned and zoomed."""
-        bands = [filled(band) for band in self.palm.crop]
-        return self.method.hidden(np.array([[_framed(band, *way) for band in bands] for way in _FRAMINGS]))
+        """Hidden vectors [framings, HIDDEN_NODES] of the palm square shifted, turned and zoomed.
+
+        A hand whose side is known may be a mirror image. One that was not placed by its joints may lie far off.
+        """
+        bands = np.stack([filled(band[CLOSE]) for band in self.palm.crop])
+        rest = [(bands[..., ::-1].copy(), way) for way in _NEAR] if self.palm.hand else [(bands, way) for way in _FAR]
+        framings = [(bands, way) for way in _FRAMINGS] + rest
+        return self.method.hidden(np.array([[_framed(band, *way) for band in each] for each, way in framings]))
 
 
 class Extractor:
@@ -51,12 +57,12 @@ class Extractor:
         self.version = f"{self._method.version}+{line_code.VERSION}"
 
     def probe(self, palm: Palm) -> Probe:
-        squares = np.stack([filled(band)[CORE] for band in palm.crop])
+        squares = np.stack([filled(band[CORE]) for band in palm.crop])
         return Probe(self._method.hidden(squares[None])[0], line_code.line_code(palm), palm, self._method)
 
 
 def _framed(band: Floats, right: float, down: float, degrees: float, zoom: float) -> Floats:
-    centre = (CROP_SIZE - 1) / 2
-    shift = np.array([[0, 0, right - MARGIN], [0, 0, down - MARGIN]])
+    centre = (CLOSE_SIZE - 1) / 2
+    shift = np.array([[0, 0, right - _MARGIN], [0, 0, down - _MARGIN]])
     framing = cv2.getRotationMatrix2D((centre, centre), degrees, zoom) + shift
     return np.asarray(cv2.warpAffine(band, framing, (CORE_SIZE, CORE_SIZE), borderMode=cv2.BORDER_REPLICATE))

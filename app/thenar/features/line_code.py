@@ -1,92 +1,160 @@
-"""The line code: a palm's creases, wrinkles and veins, with each given the same say.
+"""The line code: a palm's creases, wrinkles and veins, with each given the same say. See docs/comparison.md.
 
 Strangers share their principal lines, which are also the strongest thing in a picture. The code therefore evens out
-the strength of every local wave and keeps its phase, so that a faint wrinkle counts as much as the life line. The
-result is a map at half the crop's resolution, zero where no palm was seen. Beside it, the code keeps the crop's place
-in its picture and the core's coarse shading, which serve only to tell skin from dirt on the camera.
+the magnitudes of a windowed Fourier transform and keeps its phases, so that a faint wrinkle counts nearly as much as
+the life line. It holds two maps at each of two views: one of all lines, and one of the skin between the strongest.
+Maps are [MAP_SIZE, MAP_SIZE], with a local variance near one, and zero where no palm was seen.
 """
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from thenar.arrays import Codes, Floats, Pixels
-from thenar.features.waves import FREQUENCY, WINDOW, from_waves, to_waves
-from thenar.imaging.crop import CORE, CROP_SIZE, MARGIN, UNSEEN
-from thenar.imaging.palm import Palm
+from thenar.features.spectra import FREQUENCY, WINDOW, from_spectra, local_spectra
+from thenar.imaging.crop import CLOSE_SIZE, CORE, CORE_SIZE, CROP_SIZE, UNSEEN, filled, is_wide, middle
+from thenar.imaging.palm import HANDS, Palm
+from thenar.imaging.skew import unskewed
 
-VERSION = "lines-2"  # raise it with any change here: galleries are then rebuilt from their crops
+VERSION = "lines-3"  # raise it with any change here: galleries are then rebuilt from their crops
 
-MAP_SIZE = CROP_SIZE // 2
-MAP_MARGIN = MARGIN // 2
-MAP_CORE_SIZE = MAP_SIZE - 2 * MAP_MARGIN
-MAP_CORE = np.s_[MAP_MARGIN:-MAP_MARGIN, MAP_MARGIN:-MAP_MARGIN]
+MAP_SIZE = 80
 SHADING_SIZE = 16
-LINE_CODE = np.dtype(
+MEAN_SHADE = 128  # the stored value of the core's mean brightness
+
+
+@dataclass(frozen=True)
+class View:
+    """A central square of the crop, reduced to a map."""
+
+    number: int  # its position in a code
+    span: int  # crop pixels
+    flattening: float  # power of a component's energy that divides it; past 0.5 the strongest count least
+    quiet: float  # share of the mean energy below which a component is not lifted further
+
+    @property
+    def core_size(self) -> float:
+        """Of the palm square, in map pixels."""
+        return MAP_SIZE * CORE_SIZE / self.span
+
+
+# The close view has the wrinkles of a good picture. A webcam smooths those away, and needs the whole palm's creases.
+CLOSE = View(0, CLOSE_SIZE, flattening=0.65, quiet=0.008)
+WIDE = View(1, CROP_SIZE, flattening=0.58, quiet=0.05)
+
+VIEW_CODE = np.dtype(
     [
-        ("map", np.int8, (MAP_SIZE, MAP_SIZE)),
+        ("maps", np.uint8, (MAP_SIZE, MAP_SIZE)),  # four bits of the line map, then four of the skin map
+        # These two serve only to tell skin from dirt on the camera.
         ("place", np.float32, (4, 2)),
         ("shading", np.uint8, (SHADING_SIZE, SHADING_SIZE)),
     ]
 )
-UNIT = 32  # the stored value of one standard deviation of the map
-MEAN_SHADE = 128  # the stored value of the core's mean brightness
+LINE_CODE = np.dtype([("views", VIEW_CODE, 2), ("is_wide", np.bool_), ("hand", np.uint8)])  # a position in HANDS
+
+_STEP = 0.4  # between stored levels, in standard deviations
+_LEVELS = np.array([0, *(np.arange(14) - 6.5) * _STEP, 0], np.float32)
+_LINE_LEVELS, _SKIN_LEVELS = np.repeat(_LEVELS, 16), np.tile(_LEVELS, 16)
 
 _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
-_ANTIALIAS = 0.8  # crop pixels
-_FLATTENING = 0.65  # power of a wave's energy that divides it; past 0.5 the strongest waves count least
-_QUIET_WAVE = 0.008  # share of the mean energy below which a wave is not lifted further
-_FINEST_WAVE = 0.45  # cycles a pixel; finer ones do not survive a shift by part of a pixel
-_CONTRAST_REACH = 1.5  # pixels
-_QUIET_PATCH = 0.1  # share of the mean contrast below which a patch is not lifted further
+_ANTIALIAS = 0.75  # crop pixels
+_RIM = np.ones((5, 5), np.uint8)
+_STRONG_LINE = 3.0  # times the energy that a quarter of the palm stays below
+_PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
+_CONTRAST_REACH = 1.75  # map pixels
+_QUIET_PATCH = 0.06  # share of the mean contrast below which a patch is not lifted further
 _TINY = 1e-9
 
 
 def line_code(palm: Palm) -> Codes:
-    """A `LINE_CODE` record for each band of a crop."""
-    return np.array(
-        [(np.rint(line_map(band) * UNIT).clip(-127, 127), palm.place, _shading(band)) for band in palm.crop], LINE_CODE
-    )
+    """A `LINE_CODE` record for each band."""
+    codes = np.zeros(len(palm.crop), LINE_CODE)
+    wide = is_wide(palm.crop)
+    codes["is_wide"], codes["hand"] = wide, HANDS.index(palm.hand)
+    for view in (CLOSE, WIDE) if wide else (CLOSE,):
+        shown = shown_at(palm, view)
+        for number, band in enumerate(shown.crop):
+            lines, skin = map(_stored, maps_of(band, view))
+            codes["views"][number, view.number] = lines << 4 | skin, shown.place, _shading(band)
+    return codes
 
 
-def line_map(crop: Pixels) -> Floats:
-    """The map [MAP_SIZE, MAP_SIZE] of one band of a crop, with a local variance near one."""
-    seen = _inner_palm(crop)
-    creases = _creases(crop) * seen
-    flattened = _flatten_waves(creases, seen) * seen
-    return _even_contrast(flattened, seen)
+def shown_at(palm: Palm, view: View) -> Palm:
+    """The close view of a wide crop only ever meets true squares: ready crops, scans, and samples of 0.1.0."""
+    return unskewed(palm) if view == CLOSE and is_wide(palm.crop) else palm
+
+
+def maps_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
+    """The line map and the skin map of one band of a crop."""
+    creases, seen = creases_of(band, view)
+    skin = seen * ~_strong_lines(creases, seen)
+    return whitened(creases, seen, view), whitened(creases * skin, skin, view)
+
+
+def creases_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
+    """The curvature of log brightness, which neither the light's strength nor its slope changes, and where it is seen.
+
+    The palm's border is the same for strangers, and must leave no trace.
+    """
+    part = band[middle(view.span)]
+    seen = np.floor(shrunk(cv2.erode((part != UNSEEN).view(np.uint8), _RIM), MAP_SIZE) + 1e-4)
+    brightness = cv2.GaussianBlur(np.log(filled(part) + _BLACK_LEVEL), (5, 5), _ANTIALIAS)
+    return cv2.Laplacian(shrunk(brightness, MAP_SIZE), -1, ksize=3) * seen, seen
+
+
+def whitened(creases: Floats, seen: Floats, view: View) -> Floats:
+    rim = WINDOW // 2
+    spectra = local_spectra(np.asarray(cv2.copyMakeBorder(creases, rim, rim, rim, rim, cv2.BORDER_CONSTANT)))
+    energy = spectra.real**2 + spectra.imag**2
+    floor = view.quiet * energy.mean() / (seen.mean() + _TINY) + _TINY
+    lines = from_spectra(spectra * (_PASSED / (energy + floor) ** view.flattening)) * seen
+    contrast = np.sqrt(_local_energy(lines, seen, _CONTRAST_REACH))
+    return lines / (contrast + _QUIET_PATCH * np.vdot(contrast, seen) / (seen.sum() + _TINY) + _TINY)
+
+
+def line_maps(stored: Pixels) -> Floats:
+    """Out of any number of a `VIEW_CODE`'s `maps`, [..., MAP_SIZE, MAP_SIZE]."""
+    return _unpacked(stored, _LINE_LEVELS)
+
+
+def skin_maps(stored: Pixels) -> Floats:
+    return _unpacked(stored, _SKIN_LEVELS)
+
+
+def mirrored(code: np.void) -> np.void:
+    """The `VIEW_CODE` that the picture's mirror image would have given."""
+    image = code.copy()
+    image["maps"], image["shading"] = code["maps"][..., ::-1], code["shading"][:, ::-1]
+    image["place"] = code["place"][[1, 0, 3, 2]] * (-1, 1) + (1, 0)
+    return image
 
 
 def shrunk(plane: np.ndarray, size: int) -> Floats:
     """The means of size x size cells."""
-    return np.asarray(cv2.resize(plane.astype(np.float32), (size, size), interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(plane.astype(np.float32, copy=False), (size, size), interpolation=cv2.INTER_AREA))
 
 
-def _shading(crop: Pixels) -> Floats:
-    light, seen = (shrunk(plane[CORE], SHADING_SIZE) for plane in (crop, crop != UNSEEN))
+def _strong_lines(creases: Floats, seen: Floats) -> np.ndarray:
+    energy = _local_energy(creases, seen, 1.0)
+    usual = np.sort(energy[::2, ::2][seen[::2, ::2] > 0])
+    return energy >= (_STRONG_LINE * usual[len(usual) // 4] if usual.size else 0)
+
+
+def _local_energy(plane: Floats, seen: Floats, reach: float) -> Floats:
+    energy, coverage = (cv2.GaussianBlur(each, (0, 0), reach) for each in (plane**2, seen))
+    return np.asarray(energy / (coverage + _TINY), np.float32)
+
+
+def _stored(plane: Floats) -> Pixels:
+    """Zero, for unseen, is a level apart."""
+    return (plane / _STEP + 8).clip(1, 14).astype(np.uint8) * (plane != 0)
+
+
+def _unpacked(stored: Pixels, levels: Floats) -> Floats:
+    return np.asarray(cv2.LUT(stored.reshape(-1, MAP_SIZE), levels), np.float32).reshape(stored.shape)
+
+
+def _shading(band: Pixels) -> Floats:
+    light, seen = (shrunk(plane, SHADING_SIZE) for plane in (band[CORE], band[CORE] != UNSEEN))
     return np.rint(MEAN_SHADE * light * seen.sum() / (seen * light.sum() + _TINY)).clip(0, 255)
-
-
-def _inner_palm(crop: Pixels) -> Floats:
-    """One where the filters see only palm. The border is the same for strangers, and must leave no trace."""
-    inner = cv2.erode((crop != UNSEEN).view(np.uint8), np.ones((9, 9), np.uint8))
-    return np.floor(shrunk(inner, MAP_SIZE))
-
-
-def _creases(crop: Pixels) -> Floats:
-    """The curvature of log brightness, which neither the light's strength nor its slope changes."""
-    brightness = cv2.GaussianBlur(np.log(crop.astype(np.float32) + _BLACK_LEVEL), (5, 5), _ANTIALIAS)
-    return np.asarray(cv2.Laplacian(shrunk(brightness, MAP_SIZE), -1, ksize=3))
-
-
-def _flatten_waves(creases: Floats, seen: Floats) -> Floats:
-    waves = to_waves(np.pad(creases, WINDOW // 2))
-    energy = waves.real**2 + waves.imag**2
-    floor = _QUIET_WAVE * energy.mean() / (seen.mean() + _TINY) + _TINY
-    passed = 1 / np.sqrt(1 + (FREQUENCY / _FINEST_WAVE) ** 8)
-    return from_waves(waves * (passed / (energy + floor) ** _FLATTENING))
-
-
-def _even_contrast(lines: Floats, seen: Floats) -> Floats:
-    energy, coverage = (cv2.GaussianBlur(plane, (0, 0), _CONTRAST_REACH) for plane in (lines**2, seen))
-    contrast = np.sqrt(energy / (coverage + _TINY))
-    return lines / (contrast + _QUIET_PATCH * np.vdot(contrast, seen) / (seen.sum() + _TINY) + _TINY)

@@ -12,12 +12,13 @@ from thenar.errors import UnusableImageError
 from thenar.imaging import networks
 from thenar.imaging.colour import brightest_channel
 from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE
-from thenar.imaging.cropping import cut_out, ready_made
+from thenar.imaging.cropping import Cut, cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
-from thenar.imaging.finder import find_palm
+from thenar.imaging.finder import by_landmarks, find_palm
 from thenar.imaging.geometry import Square
-from thenar.imaging.palm import Hand, Palm
-from thenar.imaging.quality import ENROLMENT_QUALITY, assess
+from thenar.imaging.networks import Skeleton
+from thenar.imaging.palm import Hand, Palm, side_of
+from thenar.imaging.quality import ENROLMENT_QUALITY, LEAST_QUALITY, assess
 from thenar.imaging.refusals import refusal, wrong_capture
 from thenar.imaging.skin import is_all_skin
 
@@ -52,17 +53,22 @@ def acquire(images: Shot, capture: Capture) -> Palm:
 
 def inspect(images: Shot, capture: Capture) -> Inspection:
     """Like `acquire`, but raises only for a file that cannot be decoded or is past a limit."""
-    pictures = [decode(image) for image in images]
-    size = pictures[0].size
+    return inspect_pictures([decode(image) for image in images], capture)
+
+
+def inspect_pictures(bands: Sequence[Picture], capture: Capture, hand: Skeleton | None = None) -> Inspection:
+    """The stages from a picture to a palm. A `hand` that is known already, in the first band, is not looked for."""
+    size = bands[0].size
     try:
-        crop, place, hand = _crop_hand(pictures) if capture == "hand" else _crop_whole(pictures)
+        cuts, place, which = _cut_hand(bands, hand) if capture == "hand" else _cut_whole(bands)
     except UnusableImageError as error:
         return Inspection(None, error.with_traceback(None), size)
-    roi = place.astype(np.float64) * size
-    side = float(np.linalg.norm(np.diff(roi, axis=0), axis=1).min())
-    worst = min((assess(band, side) for band in crop), key=lambda quality: quality.figure)
-    palm = Palm(crop, place, size, worst.figure, hand, digest(images))
-    return Inspection(palm, refusal(worst.fault) if worst.fault else None, size)
+    worst = min(
+        (assess(cut.band, side_of(place, size), cut.with_marks) for cut in cuts), key=lambda quality: quality.figure
+    )
+    crop = np.stack([cut.band for cut in cuts])
+    palm = Palm(crop, place, size, worst.figure, which, digest([band.file for band in bands]))
+    return Inspection(palm, refusal(worst.weakness) if worst.figure < LEAST_QUALITY else None, size)
 
 
 def digest(files: Shot) -> bytes:
@@ -74,36 +80,36 @@ def warm_up() -> None:
     networks.graphs()
 
 
-def _crop_hand(pictures: list[Picture]) -> tuple[Pixels, Floats, Hand | None]:
+def _cut_hand(pictures: Sequence[Picture], hand: Skeleton | None) -> tuple[list[Cut], Floats, Hand | None]:
     """One place serves all bands: that of the first band to show a hand."""
     shapes = [width / height for width, height in (picture.size for picture in pictures)]
     if max(shapes) > _SHAPE_TOLERANCE * min(shapes):
         raise refusal("band_mismatch")
     for picture in pictures:
-        if palm := find_palm(picture.pixels):
-            place = (palm.square.corners + 0.5) / picture.pixels.shape[1::-1]
-            return np.stack([_band_at(place, band) for band in pictures]), place.astype(np.float32), palm.hand
+        if seen := by_landmarks(hand) if hand else find_palm(picture.pixels):
+            place = (seen.square.corners + 0.5) / picture.pixels.shape[1::-1]
+            return [_band_at(place, band, seen.skeleton) for band in pictures], place.astype(np.float32), seen.hand
     raise _why_no_hand(pictures[0].pixels)
 
 
-def _band_at(place: Doubles, picture: Picture) -> Pixels:
+def _band_at(place: Doubles, picture: Picture, hand: Skeleton | None) -> Cut:
     """A distant palm needs more of the file's pixels than finding it did."""
     pixels = picture.magnified(CORE_SIZE / Square.at(place, picture.pixels).side)
-    return cut_out(pixels, Square.at(place, pixels))
+    return cut_out(pixels, Square.at(place, pixels), hand)
 
 
 def _why_no_hand(pixels: Pixels) -> UnusableImageError:
-    if _could_be_a_crop(pixels) and assess(ready_made(pixels), min(pixels.shape[:2])).fault is None:
+    if _could_be_a_crop(pixels) and assess(ready_made(pixels).band, min(pixels.shape[:2])).figure >= LEAST_QUALITY:
         return wrong_capture("hand")
     return refusal("too_dark" if np.percentile(brightest_channel(pixels[::4, ::4]), 99) < _UNLIT else "no_hand")
 
 
-def _crop_whole(pictures: list[Picture]) -> tuple[Pixels, Floats, Hand | None]:
+def _cut_whole(pictures: Sequence[Picture]) -> tuple[list[Cut], Floats, Hand | None]:
     """Strangers' whole hands share an outline and a background, so they must not pass for crops."""
     pixels = pictures[0].pixels
     if not _could_be_a_crop(pixels) and _shows_a_hand(pixels):
         raise wrong_capture("roi")
-    return np.stack([ready_made(picture.pixels) for picture in pictures]), WHOLE_PICTURE, None
+    return [ready_made(picture.pixels) for picture in pictures], WHOLE_PICTURE, None
 
 
 def _could_be_a_crop(pixels: Pixels) -> bool:

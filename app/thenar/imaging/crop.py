@@ -1,9 +1,12 @@
 """The palm crop: the form in which a sample is stored, and from which all features are made.
 
 A crop is grey, `CROP_SIZE` pixels square, with the fingers beyond its top edge when the palm was found in a picture.
-Its central `CORE_SIZE` pixels are the palm square; the margin leaves room to realign it. The value `UNSEEN` marks
-pixels that show no palm: background, or whatever lay outside the picture.
+Its central `CORE_SIZE` pixels are the papers' palm square. Round that lies the rest of the palm, out to the roots of
+the fingers and the ball of the thumb. The value `UNSEEN` marks pixels that show no bare palm: background, ink, or
+whatever lay outside the picture.
 """
+
+from types import EllipsisType
 
 import cv2
 import numpy as np
@@ -11,33 +14,41 @@ import numpy as np
 from thenar.arrays import Floats, Pixels
 
 CORE_SIZE = 128
-MARGIN = 16
-CROP_SIZE = CORE_SIZE + 2 * MARGIN
-CORE = np.s_[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
+CLOSE_SIZE = 160  # the palm square with room to realign it: all that is cut where the palm's bounds are unknown
+CROP_SIZE = 224
 UNSEEN = 0
 
 # A crop's place is where the corners of its core lay, clockwise from the top left, as shares of the picture's size.
 WHOLE_PICTURE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
-def with_margin(square: Pixels) -> Pixels:
-    """Make a crop of a ready grey palm square of any size."""
-    interpolation = cv2.INTER_AREA if min(square.shape) >= CORE_SIZE else cv2.INTER_CUBIC
-    core = cv2.resize(square, (CORE_SIZE, CORE_SIZE), interpolation=interpolation)
-    return widened(np.maximum(core, UNSEEN + 1)[None])[0]
+def middle(size: int) -> tuple[EllipsisType, slice, slice]:
+    """The index of a crop's central square of that size."""
+    span = slice((CROP_SIZE - size) // 2, (CROP_SIZE + size) // 2)
+    return np.s_[..., span, span]
+
+
+CORE, CLOSE = middle(CORE_SIZE), middle(CLOSE_SIZE)
 
 
 def widened(bands: Pixels) -> Pixels:
-    """The middle of a crop [bands, size, size], with an unseen rim round it."""
-    before = (CROP_SIZE - bands.shape[1]) // 2
-    rim = before, CROP_SIZE - bands.shape[1] - before
-    return np.pad(bands, ((0, 0), rim, rim), constant_values=UNSEEN)
+    """The crop [bands, CROP_SIZE, CROP_SIZE] of which only this middle [bands, size, size] is seen."""
+    crop = np.full((len(bands), CROP_SIZE, CROP_SIZE), UNSEEN, np.uint8)
+    crop[middle(bands.shape[1])] = bands
+    return crop
 
 
-def filled(crop: Pixels) -> Floats:
+def is_wide(crop: Pixels) -> bool:
+    """Whether it shows more of the palm than a ready crop or a scanner can."""
+    return bool(np.count_nonzero(crop) > np.count_nonzero(crop[CLOSE]))
+
+
+def filled(band: Pixels) -> Floats:
     """Continue the skin's tone over the unseen pixels of one band, so that their border is no edge."""
-    seen = (crop != UNSEEN).astype(np.float32)
-    picture = crop.astype(np.float32)
+    picture = band.astype(np.float32)
+    if band.all():
+        return picture
+    seen = (band != UNSEEN).astype(np.float32)
     tone = picture.sum() / max(seen.sum(), 1)
     for reach in (41, 7):
         tone = (cv2.blur(picture, (reach, reach)) + 0.01 * tone) / (cv2.blur(seen, (reach, reach)) + 0.01)

@@ -1,6 +1,6 @@
 """Squares at any angle in a picture, and their contents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -10,10 +10,14 @@ from thenar.arrays import Doubles, Mask, Pixels
 
 @dataclass(frozen=True)
 class Square:
-    """Its own coordinates are in sides, from its centre, x to the right and y down. It can turn but never mirror."""
+    """Its own coordinates are in sides, from its centre, x to the right and y down. It can turn but never mirror.
+
+    On a tilted surface it looks like a parallelogram, and then has a `skew`.
+    """
 
     centre: Doubles  # [x, y] in the picture
     across: Doubles  # the top edge, from left to right
+    skew: Doubles = field(default_factory=lambda: np.zeros(2))  # how its left edge differs from a true square's
 
     @classmethod
     def facing(cls, up: Doubles, centre: Doubles, side: float) -> "Square":
@@ -28,15 +32,25 @@ class Square:
     def at(cls, place: Doubles, pixels: Pixels) -> "Square":
         """The square whose corners lie at these shares of the picture's width and height."""
         corners = place * pixels.shape[1::-1] - 0.5
-        return cls(corners.mean(axis=0), corners[1] - corners[0])
+        return cls.spanned(corners.mean(axis=0), corners[1] - corners[0], corners[3] - corners[0])
+
+    @classmethod
+    def spanned(cls, centre: Doubles, across: Doubles, down: Doubles) -> "Square":
+        return cls(centre, across, down - quarter_turn(across))
 
     @property
     def side(self) -> float:
-        return length(self.across)
+        return max(length(self.across), length(self.down))
+
+    @property
+    def foreshortening(self) -> float:
+        """Its shortest extent over its longest: the cosine of its tilt."""
+        longest, shortest = np.linalg.svd([self.across, self.down], compute_uv=False)
+        return float(shortest / longest)
 
     @property
     def down(self) -> Doubles:
-        return quarter_turn(self.across)
+        return quarter_turn(self.across) + self.skew
 
     @property
     def ends(self) -> Doubles:
@@ -50,18 +64,18 @@ class Square:
         return self.centre + points @ np.array([self.across, self.down])
 
     def from_picture(self, points: Doubles) -> Doubles:
-        return (points - self.centre) @ np.array([self.across, self.down]).T / self.side**2
+        return (points - self.centre) @ np.linalg.pinv([self.across, self.down])
 
     def offset_from(self, other: "Square") -> float:
         """How far the ends of its midline lie from the other's, in the other's sides."""
         return float(np.linalg.norm(self.ends - other.ends, axis=1).max() / other.side)
 
     def moved(self, *, down: float = 0, scale: float = 1) -> "Square":
-        return Square(self.centre + down * self.down, self.across * scale)
+        return Square(self.centre + down * self.down, self.across * scale, self.skew * scale)
 
     def magnified(self, factor: float) -> "Square":
         """The same square in a picture that is `factor` times as large."""
-        return Square((self.centre + 0.5) * factor - 0.5, self.across * factor)
+        return Square((self.centre + 0.5) * factor - 0.5, self.across * factor, self.skew * factor)
 
     def cut(self, pixels: Pixels, size: int) -> Pixels:
         """The square's contents, upright, at `size` pixels a side: sharp, but with finer detail averaged."""

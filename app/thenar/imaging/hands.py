@@ -5,26 +5,21 @@ from itertools import product
 
 import numpy as np
 
-from thenar.arrays import Doubles, Pixels
-from thenar.imaging.geometry import Square, length, quarter_turn, whole
+from thenar.arrays import Doubles
+from thenar.imaging.geometry import Square, length, whole
 from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
-from thenar.imaging.palm import Hand
+from thenar.imaging.posture import face_shown, finger_roots, thumb_is_left
 
 _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
-_MOST_SLENDER = 1.4  # times the usual length of a palm for its breadth
-_SURE_OF_SIDE = 0.7
+_MOST_SLENDER = 2.85  # from the baseline to the wrist, in its lengths; 2 is usual
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
 _NEAR_VIEW = 2.2
 _FAR_VIEW = 0.5
 _FILLING_VIEW = 1.13  # of the shorter side: a hand held up to a camera about fills it
-_WELL_INSIDE = 0.1  # in lengths of the palm; a joint nearer the edge may be a guess
-# Where the wrist usually lies from the middle of the baseline, in its lengths. Aside is away from the thumb.
-_WRIST_BELOW = 2.0
-_WRIST_ASIDE = 0.39
 
 
 def at_first_sight(scene: Scene) -> list[Skeleton]:
@@ -86,54 +81,22 @@ def _covers(hand: Skeleton, point: Doubles) -> bool:
 
 def baseline_of(hand: Skeleton) -> Square:
     """A valley lies a third of the way from the knuckles beside it to those fingers' middle joints."""
-    roots = (2 * hand.joints[KNUCKLES] + hand.joints[np.add(KNUCKLES, 1)]) / 3
+    roots = finger_roots(hand.joints)
     by_index, by_little = roots[:2].mean(axis=0), roots[2:].mean(axis=0)
-    return Square.between(by_index, by_little) if _thumb_is_left(hand) else Square.between(by_little, by_index)
-
-
-def implied_by_wrist(baseline: Square, hand: Skeleton) -> Square:
-    """The baseline as the wrist would turn and size it. Valleys move with the fingers; the wrist does not."""
-    to_wrist = hand.joints[WRIST] - baseline.centre
-    aside = _WRIST_ASIDE if _thumb_is_left(hand) else -_WRIST_ASIDE
-    across = complex(*to_wrist) / complex(aside, _WRIST_BELOW)
-    return Square(baseline.centre, np.array([across.real, across.imag]))
+    return Square.between(by_index, by_little) if thumb_is_left(hand) else Square.between(by_little, by_index)
 
 
 def is_certain(hand: Skeleton) -> bool:
-    """Whether the network is sure of the hand, and has not squeezed its fingers together to fit a wrong pose."""
+    """Whether the network is sure of the hand and of its face, and has not squeezed the fingers to fit a wrong pose."""
     baseline = baseline_of(hand)
-    return hand.presence > _CERTAIN and implied_by_wrist(baseline, hand).side < _MOST_SLENDER * baseline.side
+    is_squeezed = length(hand.joints[WRIST] - baseline.centre) > _MOST_SLENDER * baseline.side
+    return hand.presence > _CERTAIN and face_shown(hand) is not None and not is_squeezed
 
 
-def shows_fingers(hand: Skeleton, pixels: Pixels) -> bool:
+def shows_fingers(hand: Skeleton) -> bool:
     """Whether most fingers are in the picture as far as their middle joints."""
-    joints, margin = hand.joints[np.add(KNUCKLES, 1)], _WELL_INSIDE * size_of(hand)
-    inside = (joints > margin) & (joints < np.subtract(pixels.shape[1::-1], margin))
-    return bool(inside.all(axis=1).sum() >= 3)
-
-
-def is_open(hand: Skeleton) -> bool:
-    """Whether the fingertips are clear of the palm."""
-    tips = baseline_of(hand).from_picture(hand.joints[np.add(KNUCKLES, 3)])
-    return bool(np.sum(tips[:, 1] > 0.2) < 2)
-
-
-def side_of(hand: Skeleton) -> Hand | None:
-    """Which hand it is, if the thumb's place and the network agree."""
-    if _shows_palm(hand) < _SURE_OF_SIDE:
-        return None
-    return "left" if _thumb_is_left(hand) else "right"
-
-
-def _shows_palm(hand: Skeleton) -> float:
-    """The chance that the palm faces the camera: a left hand's thumb is then on the left."""
-    return 1 - hand.handedness if _thumb_is_left(hand) else hand.handedness
+    return bool(hand.is_seen[np.add(KNUCKLES, 1)].sum() >= 3)
 
 
 def size_of(hand: Skeleton) -> float:
-    return length(hand.joints[KNUCKLES[1]] - hand.joints[WRIST])
-
-
-def _thumb_is_left(hand: Skeleton) -> bool:
-    index, middle, _, little = hand.joints[KNUCKLES]
-    return bool(quarter_turn(middle - hand.joints[WRIST]) @ (little - index) > 0)
+    return hand.size

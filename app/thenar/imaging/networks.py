@@ -6,19 +6,21 @@ from functools import cache
 import cv2
 import numpy as np
 
-from thenar.arrays import Doubles, Floats, Pixels
+from thenar.arrays import Doubles, Floats, Mask, Pixels
 from thenar.imaging.colour import brightest_channel
 from thenar.imaging.geometry import Square, length
 from thenar.inference import InferenceSession, open_graph
 from thenar.resources import MODELS
 
 WRIST = 0
+THUMB = [1, 2, 3, 4]  # from its base to its tip
 KNUCKLES = [5, 9, 13, 17]  # index to little finger; each is followed by its finger's two joints and tip
 
 _DETECTOR_SIZE = 192
 _LANDMARK_SIZE = 224
 _LEAST_PROPOSAL = -0.85  # a logit: 30%. The second network weeds out false proposals.
 _MOST_PROPOSALS = 3
+_WELL_INSIDE = 0.1  # in lengths of the palm
 _SKIN_TONE = (1.0, 0.76, 0.64)
 _ANCHORS = np.concatenate(
     [
@@ -50,6 +52,18 @@ class Skeleton:
     presence: float  # the chance that this is a hand
     handedness: float  # the chance that it is a right hand, whichever of its faces shows
     solid: Doubles  # [21, 3], the joints in metres: x and y along the picture's axes, z away from the camera
+    picture_size: tuple[int, int]  # width and height
+
+    @property
+    def size(self) -> float:
+        """From the wrist to the middle finger's knuckle."""
+        return length(self.joints[KNUCKLES[1]] - self.joints[WRIST])
+
+    @property
+    def is_seen(self) -> Mask:
+        """[21]. The network places every joint, but one near the picture's edge or beyond it is a guess."""
+        margin = _WELL_INSIDE * self.size
+        return np.all((self.joints > margin) & (self.joints < np.subtract(self.picture_size, margin)), axis=1)
 
 
 @cache
@@ -81,7 +95,9 @@ def skeleton_in(scene: Scene, view: Square) -> Skeleton:
     points = view.to_picture(joints.reshape(21, 3)[:, :2] / _LANDMARK_SIZE - 0.5)
     solid = solid.reshape(21, 3)
     solid[:, :2] = solid[:, :2] @ np.array([view.across, view.down]) / view.side
-    return Skeleton(points, float(presence[0]), float(handedness[0]), solid)
+    return Skeleton(
+        points, float(presence[0]), float(handedness[0]), solid, (scene.pixels.shape[1], scene.pixels.shape[0])
+    )
 
 
 def view_of(skeleton: Skeleton) -> Square:

@@ -40,6 +40,11 @@ class Palm:
         """[4, 2], the palm square's corners in the upright picture, clockwise from its top left."""
         return self.place.astype(np.float64) * self.size
 
+    @property
+    def side(self) -> float:
+        """How many pixels of the picture the palm square spans, where it is narrowest."""
+        return side_of(self.place, self.size)
+
     def to_bytes(self) -> bytes:
         facts = *self.size, self.quality, HANDS.index(self.hand)
         head = _HEADS[_FORMAT].pack(_FORMAT, self.digest, *self.place.flat, *facts)
@@ -57,6 +62,10 @@ class Palm:
         crop = widened(np.asarray(bands, np.uint8).reshape(-1, bands.shape[1], bands.shape[1]))
         place = np.array(facts[:8], np.float32).reshape(4, 2)
         if version == 1:
-            return cls(crop, place, quality=min(assess(band, CORE_SIZE).figure for band in crop), digest=digest)
+            return cls(crop, place, quality=min(assess(band).figure for band in crop), digest=digest)
         width, height, quality, hand = facts[8:]
         return cls(crop, place, (width, height), quality, HANDS[hand], digest)
+
+
+def side_of(place: Floats, size: tuple[int, int]) -> float:
+    return float(np.linalg.norm(np.diff(place * size, axis=0), axis=1).min())

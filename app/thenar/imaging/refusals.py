@@ -1,8 +1,8 @@
 """Why a picture that could be read is refused, in words that tell the person what to change."""
 
-from thenar.errors import UnusableImageError
+from thenar.errors import ApiCode, UnusableImageError
 
-ADVICE = {
+ADVICE: dict[ApiCode, str] = {
     "no_hand": "No hand was found. Show one open hand with its fingers in view, palm to the camera. "
     "For pictures that are already cropped to the palm, `capture` must be `roi`.",
     "several_hands": "Two hands are in view and neither is clearly nearer. Show one hand.",
@@ -10,7 +10,7 @@ ADVICE = {
     "back_of_hand": "This is not the palm of a hand. Turn the palm towards the camera.",
     "too_tilted": "The palm is turned too far away. Hold it flat, facing the camera.",
     "marked_palm": "Ink or a pattern hides too much of the skin. Show a clean, bare palm.",
-    "not_live": "No hand was seen to open. Show a fist, then open it flat towards the camera.",
+    "not_live": "The hand was not seen to open. Show a fist, then open it towards the camera and hold it there.",
     "palm_out_of_frame": "Part of the palm is out of the picture. Move the hand to the middle, or further away.",
     "too_small": "The palm is too small in the picture. Bring the hand closer, or send a larger picture.",
     "too_blurry": "The palm is blurred. Hold the hand still, at a distance where the camera can focus.",
@@ -27,7 +27,7 @@ WRONG_CAPTURE = {
 }
 
 
-def refusal(code: str) -> UnusableImageError:
+def refusal(code: ApiCode) -> UnusableImageError:
     return UnusableImageError(code, ADVICE[code])
 
 

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Mask, Pixels
+from thenar.imaging.geometry import halved
 
-_SIZE = 80
+_SAMPLE = 20  # pixels of the halved crop, to each side of its middle
 _DARKEST = 0.48  # of the palm's brightness; shaded skin stays above it
 _BRIGHTEST = 2.2
 _HUE = 0.2  # radians between a pixel's colour and the palm's
@@ -34,10 +35,11 @@ def is_all_skin(pixels: Pixels) -> bool:
     return bool(unlike(few, few[6:18, 6:18]).mean() < _STRAY)
 
 
-def background(crop: Pixels) -> Mask:
-    """Patches of a grey or RGB crop that are unlike skin, wider than a crease, and reach in from its edge."""
-    small = np.asarray(cv2.resize(crop, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA), np.uint8)
-    patches = cv2.morphologyEx(unlike(small, small[20:60, 20:60]).astype(np.uint8), cv2.MORPH_OPEN, _DISC)
-    _, regions = cv2.connectedComponents(np.pad(patches, 1, constant_values=1))
-    outside = cv2.dilate((regions[1:-1, 1:-1] == regions[0, 0]).astype(np.uint8), _DISC)
+def background(crop: Pixels, seen: Mask) -> Mask:
+    """Patches of a grey or RGB crop that are unlike skin, wider than a crease, and reach in from what is not seen."""
+    small, half = halved(crop), len(crop) // 4
+    sample = small[half - _SAMPLE : half + _SAMPLE, half - _SAMPLE : half + _SAMPLE]
+    patches = np.asarray(cv2.morphologyEx(unlike(small, sample).view(np.uint8), cv2.MORPH_OPEN, _DISC), np.uint8)
+    _, regions = cv2.connectedComponents(np.pad(patches | ~seen[::2, ::2], 1, constant_values=1))
+    outside = cv2.dilate(patches & (regions[1:-1, 1:-1] == regions[0, 0]), _DISC)
     return cv2.resize(outside, crop.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0

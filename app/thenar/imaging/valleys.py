@@ -1,4 +1,4 @@
-"""The exact bottoms of the two valleys, given roughly where they are. Both locators end here, and so agree."""
+"""The exact bottoms of the two valleys, given roughly where they are."""
 
 import cv2
 import numpy as np

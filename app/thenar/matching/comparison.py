@@ -1,78 +1,110 @@
-"""The one-to-one comparison: how much evidence two line codes give of being one palm.
+"""The one-to-one comparison of two line codes at one view. docs/comparison.md has its equations and sources."""
 
-Evidence is counted in standard deviations of what unrelated maps with the same local spectra would give. Blur, noise,
-stripes and unseen parts therefore change how much evidence a palm can give, and hardly what a stranger reaches.
-"""
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from thenar.arrays import Codes, Floats
-from thenar.features.line_code import UNIT
-from thenar.features.waves import FREQUENCY, to_waves
+from thenar.arrays import Floats
+from thenar.features.line_code import CLOSE, WIDE, View, line_maps, skin_maps
 from thenar.matching import dirt
-from thenar.matching.flex import Skin
+from thenar.matching.agreement import Agreement, trust_between
+from thenar.matching.elastic import Warpable, elastic_field, rigid_field
 from thenar.matching.pose import PoseFinder
 from thenar.matching.same_view import Overlay
+from thenar.matching.scale import CONCLUSIVE
 
-_SAMPLES_TRIED = 3  # at most, of one user's samples: those whose pose fits best
-PROMISING = 70.0  # the fit that earns a try for any but the best; the poorest pictures that match reach 80
-_DECISIVE = 25.0  # evidence after which a further sample is not worth its time
 
-# Wavelengths past 12 pixels are shading and the principal lines' course. Those under 3 are lost in poor pictures.
-_TRUST = ((1 - np.exp(-((FREQUENCY / 0.08) ** 2))) / (1 + (FREQUENCY / 0.33) ** 6)).ravel()
+@dataclass(frozen=True)
+class Tuning:
+    reach: int  # of the search for a pose
+    stiffness: float  # of the elastic field
+    trust: Floats
+    most_lead: float  # by how much a poor true pair's lines may agree better than the skin between them
+    handicap: float  # what brings strangers' agreement to one level at both views
+
+
+# A wide crop is placed by the joints, so it is seldom far off. But it takes in the ball of the thumb, which moves.
+TUNINGS = {
+    CLOSE: Tuning(reach=8, stiffness=1.6, trust=trust_between(0.08, 0.33), most_lead=8.0, handicap=0.0),
+    WIDE: Tuning(reach=5, stiffness=0.8, trust=trust_between(0.2, 0.3), most_lead=8.5, handicap=1.0),
+}
 
 _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
-_DIRT_ALLOWANCE = 1.5  # evidence that strangers gain from what is left of smudges after they are discounted
+_DIRT_ALLOWANCE = 1.5  # agreement that strangers gain from what is left of smudges after they are discounted
+_MIRROR_HANDICAP = 1.5  # a person's two hands are more alike than strangers' are
+_SKIN_LEAD = 3.0  # strangers' lines agree better than their skin by this much, since the lines steer the alignment
+_INK_PENALTY = 3.0  # for each unit by which the lines lead further than a true pair's
 
 
-class BandComparer:
-    """Compares one band of a probe with the same band of samples."""
+@dataclass(frozen=True)
+class Findings:
+    """The result of each stage. Agreements and evidence are in standard deviations of chance."""
 
-    def __init__(self, probe: np.void) -> None:
-        lines = _unpacked(probe["map"])
-        self._probe = probe
-        self._finder = PoseFinder(lines)
-        self._skin = Skin(lines)
-
-    def promise(self, maps: np.ndarray) -> Floats:
-        """A quick, rough measure [n] of which samples, given by their codes' maps, deserve a comparison."""
-        return self._finder.find(_unpacked(maps))[0]
-
-    def evidence(self, samples: Codes) -> float:
-        """The evidence that the probe shows the palm of the likeliest of these samples."""
-        fits, poses = self._finder.find(_unpacked(samples["map"]))
-        best = 0.0
-        for tried, index in enumerate(np.argsort(-fits)[:_SAMPLES_TRIED]):
-            if tried and (best >= _DECISIVE or fits[index] < PROMISING):
-                break
-            best = max(best, self._against(samples[index], poses[index]))
-        return best
-
-    def _against(self, sample: np.void, pose: Floats) -> float:
-        lines = _unpacked(sample["map"])
-        on_sensor = dirt.sensor_pose(sample["place"], self._probe["place"])
-        unmoved, fitted = self._skin.posed(on_sensor), self._skin.fitted(lines, pose)
-        shared = agreement(lines, unmoved)
-        evidence = dirt.beyond(agreement(lines, fitted), shared)
-        if shared < _SHARED_PATTERN or evidence >= _DECISIVE:
-            return evidence
-        overlay = Overlay(lines, unmoved)
-        if overlay.agrees_throughout() and (
-            overlay.has_slid(fitted) or overlay.has_same_shading(sample["shading"], self._probe["shading"], on_sensor)
-        ):
-            return shared
-        # Dirt may have drawn the alignment away from the skin.
-        cleaned = dirt.cleaned(lines, unmoved)
-        pose = self._finder.find(cleaned[None])[1][0]
-        second = dirt.beyond(agreement(cleaned, self._skin.fitted(cleaned, pose)), agreement(cleaned, unmoved))
-        return max(evidence, second) - _DIRT_ALLOWANCE
+    view: View
+    mirrored: bool  # whether the probe was taken for a mirror image
+    pose: Floats = field(repr=False)  # [2, 3], the rigid alignment
+    field: Floats = field(repr=False)  # the elastic alignment
+    agreement: float  # of the aligned line maps
+    beyond_dirt: float  # the same, less what the camera put on both pictures
+    on_skin: float  # the agreement between the strongest lines
+    evidence: float
 
 
-def agreement(first: Floats, second: Floats) -> float:
-    """Each local wave votes by how well its two phases agree: the votes' sum, over its spread for random phases."""
-    votes = (to_waves(first) * to_waves(second).conj()).reshape(-1, len(_TRUST)) * _TRUST
-    return float(votes.real.sum() / np.sqrt(np.vdot(votes, votes).real + 1.0))
+class ProbeView:
+    """One band of a probe at one view, made ready to meet many samples."""
+
+    def __init__(self, code: np.void, view: View, *, mirrored: bool = False) -> None:
+        self.code, self.view, self.mirrored = code, view, mirrored
+        self.tuning = TUNINGS[view]
+        lines = line_maps(code["maps"])
+        self.poses = PoseFinder(lines, self.tuning.reach)
+        self.lines, self.skin = Warpable(lines), Warpable(skin_maps(code["maps"]))
+
+    def field_for(self, lines: Floats, pose: Floats) -> Floats:
+        return elastic_field(lines, self.lines, pose, self.tuning.stiffness)
 
 
-def _unpacked(maps: np.ndarray) -> Floats:
-    return np.multiply(maps, 1 / UNIT, dtype=np.float32)
+def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
+    """The stages in order, for a `VIEW_CODE`. The first, `probe.poses.find`, is done for many samples at once."""
+    lines, trust = line_maps(sample["maps"]), probe.tuning.trust
+    with_lines, with_skin = Agreement(lines, trust), Agreement(skin_maps(sample["maps"]), trust)
+
+    field = probe.field_for(lines, pose)
+    agreement = with_lines(probe.lines.at(field))
+    field, beyond_dirt = _beyond_dirt(sample, probe, lines, with_lines, field, agreement)
+    on_skin = with_skin(probe.skin.at(field))
+    beyond_marks = _beyond_marks(beyond_dirt, on_skin, probe.tuning.most_lead)
+    evidence = beyond_marks - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
+
+    return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, on_skin, evidence)
+
+
+def _beyond_dirt(
+    sample: np.void, probe: ProbeView, lines: Floats, with_lines: Agreement, field: Floats, agreement: float
+) -> tuple[Floats, float]:
+    """The field that follows the skin, and the agreement that the same spots of the sensor do not explain."""
+    sensor_pose = dirt.sensor_pose(sample["place"], probe.code["place"], probe.view)
+    unmoved = probe.lines.at(rigid_field(sensor_pose))
+    shared = with_lines(unmoved)
+    beyond = dirt.beyond(agreement, shared)
+    if shared < _SHARED_PATTERN or beyond >= CONCLUSIVE + _DIRT_ALLOWANCE + probe.tuning.handicap:
+        return field, beyond
+
+    overlay = Overlay(lines, unmoved, probe.view)
+    if overlay.agrees_throughout() and (
+        overlay.has_slid() or overlay.has_same_shading(sample["shading"], probe.code["shading"], sensor_pose)
+    ):
+        return field, shared
+
+    # Dirt may have drawn the alignment away from the skin.
+    cleaned = dirt.cleaned(lines, unmoved)
+    second_field = probe.field_for(cleaned, probe.poses.find(cleaned[None])[1][0])
+    with_cleaned = Agreement(cleaned, probe.tuning.trust)
+    second = dirt.beyond(with_cleaned(probe.lines.at(second_field)), with_cleaned(unmoved))
+    return (second_field if second > beyond else field), max(beyond, second) - _DIRT_ALLOWANCE
+
+
+def _beyond_marks(agreement: float, on_skin: float, most_lead: float) -> float:
+    """Where the lines agree far better than the skin between them, they are ink, and only the skin counts."""
+    excess = max(agreement - on_skin - most_lead, 0)
+    return max(agreement - _INK_PENALTY * excess, min(agreement, on_skin + _SKIN_LEAD))

@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Floats
-from thenar.features.line_code import MAP_CORE_SIZE
+from thenar.features.line_code import View
 
 _SPECK_REACH = 2.0  # pixels
 _SLACK = 1.03  # dirt agrees a little less than it could, since a crop's place is known only to part of a pixel
 
 
-def sensor_pose(sample_place: Floats, probe_place: Floats) -> Floats:
+def sensor_pose(sample_place: Floats, probe_place: Floats, view: View) -> Floats:
     """The pose that takes each pixel of a sample to the probe's pixel from the same spot of the sensor."""
-    corners = np.array([[-1, -1], [1, -1], [1, 1]], np.float32) * (MAP_CORE_SIZE / 2)
+    corners = np.array([[-1, -1], [1, -1], [1, 1]], np.float32) * (view.core_size / 2)
     into_probe = cv2.getAffineTransform(probe_place[:3].copy(), corners)
     seen_from_probe = cv2.transform(sample_place[None, :3].copy(), into_probe)[0]
     return cv2.getAffineTransform(corners, seen_from_probe).astype(np.float32)

@@ -11,15 +11,17 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Floats, Mask, Pixels
-from thenar.features.line_code import MAP_CORE, MAP_CORE_SIZE, MEAN_SHADE, SHADING_SIZE, shrunk
+from thenar.features.line_code import MAP_SIZE, MEAN_SHADE, SHADING_SIZE, View, shrunk
 
 _LEAST_VIEW = 0.55  # share of the core that both must show
 _SAME_LINES = 0.65  # correlation that four in five patches must reach
 _PATCHES = 4  # a side
 _GRAIN = 1.2  # pixels; finer detail is left out, as saving a picture again changes it
 
-_SLIDE = 0.04  # share of the disagreement that aligning must remove; behind dirt, chance removes up to 0.02
-_LOCKED = 0.5  # the least correlation at which that holds: below it, strangers' own lines steer the alignment
+_Y, _X = np.mgrid[-1 : 1 : MAP_SIZE * 1j, -1 : 1 : MAP_SIZE * 1j]
+_SLIDES = np.array([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y], np.float32)  # along either axis
+_SLIDE = 0.045  # share of the difference that they must explain; behind dirt, chance explains up to 0.03
+_LOCKED = 0.5  # the least correlation at which that holds: below it, strangers' own lines have a say
 
 # The shading may differ by the sum of these, which is half of what parts the closest of 88,000 pairs of infrared palms.
 _SHARE_OF_BRIGHTNESS = 0.0015
@@ -33,30 +35,39 @@ class Overlay:
 
     lines: Floats
     unmoved: Floats
+    view: View
 
     def agrees_throughout(self) -> bool:
         if self._cells.mean() < _LEAST_VIEW:
             return False
         first, second = (cv2.GaussianBlur(plane * self._both, (0, 0), _GRAIN) for plane in (self.lines, self.unmoved))
         planes = (first * second, first**2, second**2, self._both)
-        shared, energy, other_energy, seen = (shrunk(plane[MAP_CORE], _PATCHES) for plane in planes)
+        shared, energy, other_energy, seen = (shrunk(plane[self._core], _PATCHES) for plane in planes)
         return bool(np.mean((shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.4]) >= 0.8)
 
-    def has_slid(self, fitted: Floats) -> bool:
-        """Whether the probe's map, stretched to fit the sample, agrees clearly better than where it lay."""
-        seen = self._both & (fitted != 0)
-        if seen[MAP_CORE].mean() < _LEAST_VIEW:
+    def has_slid(self) -> bool:
+        """Whether a smooth slide by part of a pixel explains the two maps' difference (Lucas and Kanade 1981)."""
+        inner = cv2.erode(self._both.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        first, second = (cv2.GaussianBlur(plane, (0, 0), _GRAIN / 2) for plane in (self.lines, self.unmoved))
+        if not inner.any() or np.corrcoef(self.lines[inner], self.unmoved[inner])[0, 1] < _LOCKED:
             return False
-        before, after = 1 - np.corrcoef([self.lines[seen], self.unmoved[seen], fitted[seen]])[0, 1:]
-        return bool(before < 1 - _LOCKED and after < (1 - _SLIDE) * before)
+        slopes = np.array(np.gradient((first + second) / 2))
+        effects, difference = (slopes[:, None] * _SLIDES)[..., inner].reshape(-1, inner.sum()), (first - second)[inner]
+        explained = np.linalg.lstsq(effects.T, difference)[0] @ effects
+        return bool(explained @ explained > _SLIDE * (difference @ difference))
 
     def has_same_shading(self, sample: Pixels, probe: Pixels, on_sensor: Floats) -> bool:
         """A change of contrast is forgiven."""
-        cells, shadings = self._cells, (sample.astype(np.float32), _posed(probe, on_sensor))
+        cells, shadings = self._cells, (sample.astype(np.float32), _posed(probe, on_sensor, self.view))
         contrast = max(shading[cells].std() for shading in shadings)
         first, second = ((shading - shading[cells].mean()) / (shading[cells].std() + 1e-6) for shading in shadings)
         gap = contrast * cv2.GaussianBlur((first - second) * cells, (0, 0), _HILL)[cells].std()
         return bool(gap <= _SHARE_OF_BRIGHTNESS * MEAN_SHADE + _SHARE_OF_CONTRAST * contrast)
+
+    @property
+    def _core(self) -> tuple[slice, slice]:
+        rim = round((MAP_SIZE - self.view.core_size) / 2)
+        return np.s_[rim:-rim, rim:-rim]
 
     @cached_property
     def _both(self) -> Mask:
@@ -64,12 +75,12 @@ class Overlay:
 
     @cached_property
     def _cells(self) -> Mask:
-        return shrunk(self._both[MAP_CORE], SHADING_SIZE) > 0.8
+        return shrunk(self._both[self._core], SHADING_SIZE) > 0.8
 
 
-def _posed(shading: Pixels, pose: Floats) -> Floats:
+def _posed(shading: Pixels, pose: Floats, view: View) -> Floats:
     centre = np.full(2, (SHADING_SIZE - 1) / 2)
-    in_cells = np.c_[pose[:, :2], pose[:, 2] * SHADING_SIZE / MAP_CORE_SIZE + centre - pose[:, :2] @ centre]
+    in_cells = np.c_[pose[:, :2], pose[:, 2] * SHADING_SIZE / view.core_size + centre - pose[:, :2] @ centre]
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     posed = cv2.warpAffine(shading.astype(np.float32), in_cells, shading.shape, None, flags, cv2.BORDER_REPLICATE)
     return np.asarray(posed)

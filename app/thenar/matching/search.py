@@ -8,6 +8,7 @@ import numpy as np
 from thenar.arrays import Codes, Floats
 from thenar.features.extraction import Probe
 from thenar.matching.comparer import PROMISING, Comparer
+from thenar.matching.scale import to_score
 
 _FIRST_SHORTLIST = 4  # users; nearly every enrolled palm is among them
 _SECOND_SHORTLIST = 64
@@ -42,14 +43,15 @@ def search(probe: Probe, users: Users, threshold: float, top_k: int = 1) -> list
 def compared(probe: Probe, users: Users, threshold: float, top_k: int = 1) -> list[Candidate]:
     """Every user that a search scores, best first. The wider shortlist is tried only if too few have matched."""
     comparer = Comparer(probe.lines)
-    scores: dict[str, float] = {}
+    evidence: dict[str, float] = {}
     for shortlist in _shortlists(probe, users, top_k):
-        waiting = {user_id: lines for user_id, lines in shortlist.items() if user_id not in scores}
+        waiting = {user_id: lines for user_id, lines in shortlist.items() if user_id not in evidence}
         for user_id in _most_promising(comparer, waiting, top_k):
-            scores[user_id] = comparer.score(waiting[user_id])
-        if sum(score >= threshold for score in scores.values()) >= top_k:
+            evidence[user_id] = comparer.evidence(waiting[user_id])
+        if sum(to_score(each) >= threshold for each in evidence.values()) >= top_k:
             break
-    return sorted((Candidate(*item) for item in scores.items()), key=lambda found: -found.score)
+    ranked = sorted(evidence, key=lambda user_id: -evidence[user_id])  # good matches all have the score 1
+    return [Candidate(user_id, to_score(evidence[user_id])) for user_id in ranked]
 
 
 def _shortlists(probe: Probe, users: Users, top_k: int) -> Iterator[dict[str, Codes]]:

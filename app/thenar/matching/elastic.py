@@ -1,4 +1,8 @@
-"""The fine alignment of two line maps: the smooth stretch by which skin follows a flexing hand."""
+"""Elastic alignment of two line maps: the smooth stretch by which skin follows a flexing hand.
+
+Each cell of a grid proposes a slip by block matching, and Gaussian-process regression turns the slips into a smooth
+field. A field is [MAP_SIZE, MAP_SIZE, 2]: for each pixel of the sample's map, the x and y in the probe's that it shows.
+"""
 
 from functools import cache
 
@@ -9,43 +13,45 @@ from numpy.lib.stride_tricks import sliding_window_view
 from thenar.arrays import Floats
 from thenar.features.line_code import MAP_SIZE
 
-_CELLS = 10  # a side of the grid of cells that each propose a slip
-_ROUNDS = ((3, 20.0), (2, 20.0), (1, 10.0))  # the longest slip in pixels, and how firmly the best one is preferred
-_POOLING = 0.8  # cells; one cell alone is too small to find its slip
-_SLIP_COST = 0.01  # correlation that a slip must gain for each squared pixel
-# A suppler field would fit strangers too.
+_CELLS = 10  # a side of the grid
+_ROUNDS = ((3, 20.0), (2, 20.0), (1, 15.0))  # the longest slip in pixels, and how firmly the best one is preferred
+_POOLING = 0.7  # cells; one cell alone is too small to find its slip
+_SLIP_COST = 0.006  # correlation that a slip must gain for each squared pixel
 _BEND_LENGTH = 0.2  # share of the map over which the field can bend
-_STIFFNESS = 1.5
 
 _CENTRE = (MAP_SIZE - 1) / 2
 
 
-class Skin:
-    """A probe's line map, which can be laid over samples."""
+class Warpable:
+    """A map that can be looked up between its pixels."""
 
-    def __init__(self, probe: Floats) -> None:
+    def __init__(self, plane: Floats) -> None:
         # Linear look-ups in a cubic enlargement keep the finest lines, at a fraction of the cost of cubic ones.
-        self._doubled = cv2.resize(probe, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        self._doubled = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
 
-    def posed(self, pose: Floats) -> Floats:
-        """The map as seen from a sample at this pose."""
-        return self._at(_positions(pose))
-
-    def fitted(self, sample: Floats, pose: Floats) -> Floats:
-        """The map, posed and then stretched to fit the sample."""
-        positions = _positions(pose)
-        for reach, firmness in _ROUNDS:
-            slips = _smoother() @ _slips(sample, self._at(positions), reach, firmness) @ pose[:, :2].T
-            positions += cv2.resize(slips.reshape(_CELLS, _CELLS, 2), (MAP_SIZE, MAP_SIZE))
-        return self._at(positions)
-
-    def _at(self, positions: Floats) -> Floats:
-        x, y = cv2.split(2 * positions + 0.5)
+    def at(self, field: Floats) -> Floats:
+        x, y = cv2.split(2 * field + 0.5)
         return np.asarray(cv2.remap(self._doubled, x, y, cv2.INTER_LINEAR))
 
 
-def _positions(pose: Floats) -> Floats:
+def rigid_field(pose: Floats) -> Floats:
     return np.asarray(cv2.transform(_grid(MAP_SIZE), pose)) + _CENTRE
+
+
+def elastic_field(sample: Floats, probe: Warpable, pose: Floats, stiffness: float) -> Floats:
+    """The field that fits the probe to the sample, starting from this pose. A supple one fits strangers too."""
+    field = rigid_field(pose)
+    for reach, firmness in _ROUNDS:
+        slips = _smoother(stiffness) @ _slips(sample, probe.at(field), reach, firmness) @ pose[:, :2].T
+        field += cv2.resize(slips.reshape(_CELLS, _CELLS, 2), (MAP_SIZE, MAP_SIZE))
+    return field
+
+
+def enlarged(field: Floats, span: int, size: int) -> Floats:
+    """The same field [size, size, 2] for pictures of `size` pixels, of which the maps show the central `span`."""
+    zoom, rim = span / MAP_SIZE, (size - span) // 2
+    moves = cv2.resize((field - _CENTRE - _grid(MAP_SIZE)) * zoom, (span, span))
+    return cv2.copyMakeBorder(moves, rim, rim, rim, rim, cv2.BORDER_REPLICATE) + _grid(size) + (size - 1) / 2
 
 
 def _slips(sample: Floats, probe: Floats, reach: int, firmness: float) -> Floats:
@@ -74,9 +80,9 @@ def _pooler() -> Floats:
 
 
 @cache
-def _smoother() -> Floats:
+def _smoother(stiffness: float) -> Floats:
     """[cells, cells]: Gaussian-process regression of the slips on a shift, a linear stretch and a gentle bend."""
     points = _grid(_CELLS).reshape(-1, 2) / _CELLS
     bend = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / (2 * _BEND_LENGTH**2))
     prior = 0.5 + 2 * points @ points.T + bend
-    return np.linalg.solve(prior + _STIFFNESS * np.eye(len(points)), prior).astype(np.float32)
+    return np.linalg.solve(prior + stiffness * np.eye(len(points)), prior).astype(np.float32)

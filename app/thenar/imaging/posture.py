@@ -1,0 +1,88 @@
+"""What a hand's joints tell: where its palm lies, which hand it is, and whether it is held open to the camera.
+
+The palm square is placed by the affine map that takes a usual hand's joints nearest to this one's. That undoes the
+foreshortening of a tilted hand, and evens out the shape that relatives, and a person's two hands, have in common.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from thenar.arrays import Doubles
+from thenar.errors import ApiCode
+from thenar.imaging.geometry import Square, quarter_turn
+from thenar.imaging.networks import KNUCKLES, THUMB, WRIST, Skeleton
+from thenar.imaging.palm import Hand
+
+# Of a usual left hand, in sides of the palm square from its centre: the wrist, the thumb's first two joints, the
+# knuckles, and the roots of the fingers.
+_USUAL_ANCHORS = np.array(
+    [
+        *[(0.31, 0.91), (-0.27, 0.79), (-0.70, 0.43)],
+        *[(-0.48, -0.38), (-0.14, -0.51), (0.19, -0.51), (0.54, -0.40)],
+        *[(-0.56, -0.55), (-0.19, -0.71), (0.17, -0.69), (0.56, -0.54)],
+    ]
+)
+_HEEL = [WRIST, *THUMB[:2]]
+_FIT = np.linalg.pinv(np.c_[_USUAL_ANCHORS, np.ones(len(_USUAL_ANCHORS))])
+
+# The network's belief that the palm faces the camera. It is below 0.2 for backs, and above 0.7 for nearly all palms.
+_SURELY_BACK, _SURELY_PALM = 0.17, 0.7
+_TRUST_IN_A_GUESS = 0.35
+_LOWEST_FINGERTIP = -0.75  # in sides of the palm square, whose top edge is at -0.5
+_THUMB_OVER_PALM = -0.2  # its left edge is at -0.5
+_NARROWEST = 0.5  # the palm's shortest extent over its longest, against a usual hand's: a tilt of 60 degrees
+
+
+def palm_square(hand: Skeleton) -> Square:
+    across, down, centre = _FIT @ _anchors(hand)
+    return Square.spanned(centre, across if thumb_is_left(hand) else -across, down)
+
+
+def as_left_hand(hand: Skeleton) -> Doubles:
+    """The joints [21, 2] in the palm square's coordinates, mirrored if need be so that the thumb is on the left."""
+    return palm_square(hand).from_picture(hand.joints) * (1 if thumb_is_left(hand) else -1, 1)
+
+
+def fault_of(hand: Skeleton) -> ApiCode | None:
+    """The code of the refusal, unless this is an open palm that faces the camera."""
+    joints = as_left_hand(hand)
+    if np.sum(joints[np.add(KNUCKLES, 3), 1] > _LOWEST_FINGERTIP) >= 2:
+        return "hand_closed"
+    if face_shown(hand) == "back":
+        return "back_of_hand"
+    if palm_square(hand).foreshortening < _NARROWEST:
+        return "too_tilted"
+    return "hand_closed" if joints[THUMB[-1], 0] > _THUMB_OVER_PALM else None
+
+
+def side_of(hand: Skeleton) -> Hand | None:
+    """Which hand it is, if the thumb's place and the network agree."""
+    if face_shown(hand) != "palm":
+        return None
+    return "left" if thumb_is_left(hand) else "right"
+
+
+def finger_roots(joints: Doubles, along: float = 1 / 3) -> Doubles:
+    """[4, 2], that far from each knuckle to its finger's middle joint. The valleys lie at about a third."""
+    return (1 - along) * joints[KNUCKLES] + along * joints[np.add(KNUCKLES, 1)]
+
+
+def thumb_is_left(hand: Skeleton) -> bool:
+    index, middle, _, little = hand.joints[KNUCKLES]
+    return bool(quarter_turn(middle - hand.joints[WRIST]) @ (little - index) > 0)
+
+
+def face_shown(hand: Skeleton) -> Literal["palm", "back"] | None:
+    """The network tells a left hand from a right from either face, and a left palm has its thumb on the left."""
+    belief = 1 - hand.handedness if thumb_is_left(hand) else hand.handedness
+    return "palm" if belief >= _SURELY_PALM else "back" if belief < _SURELY_BACK else None
+
+
+def _anchors(hand: Skeleton) -> Doubles:
+    """Where the heel of the hand is out of the picture, it is drawn towards where the fingers would put it."""
+    seen = np.vstack([hand.joints[_HEEL + KNUCKLES], finger_roots(hand.joints)]) @ (1, 1j)
+    usual, heel = _USUAL_ANCHORS @ (1 if thumb_is_left(hand) else -1, 1j), len(_HEEL)
+    expected = np.polyval(np.polyfit(usual[heel:], seen[heel:], 1), usual[:heel])
+    seen[:heel] = expected + np.where(hand.is_seen[_HEEL], 1, _TRUST_IN_A_GUESS) * (seen[:heel] - expected)
+    return np.column_stack([seen.real, seen.imag])

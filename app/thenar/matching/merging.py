@@ -1,0 +1,83 @@
+"""Several frames of one palm, aligned and averaged into one crop. The lines add up, and the noise does not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from thenar.arrays import Floats, Pixels
+from thenar.features.line_code import CLOSE, WIDE, creases_of, whitened
+from thenar.imaging.crop import CORE_SIZE, CROP_SIZE, UNSEEN, WHOLE_PICTURE, filled, is_wide
+from thenar.imaging.palm import Palm
+from thenar.imaging.quality import assess
+from thenar.matching.agreement import Agreement
+from thenar.matching.comparison import TUNINGS
+from thenar.matching.elastic import Warpable, elastic_field, enlarged
+from thenar.matching.pose import PoseFinder
+from thenar.matching.scale import VERIFY_THRESHOLD, to_score
+
+_SHADING = (15, 15)  # pixels; what is broader changes as the hand moves, and is taken from one frame
+_CORNERS = (WHOLE_PICTURE * CORE_SIZE + (CROP_SIZE - CORE_SIZE) // 2).astype(np.intp)  # of the core, in a crop
+
+
+class Reference:
+    """The frame over which the others are laid."""
+
+    def __init__(self, palm: Palm) -> None:
+        self._palm, self._view = palm, WIDE if is_wide(palm.crop) else CLOSE
+        self._tuning = TUNINGS[self._view]
+        self._lines = self._lines_of(palm)
+        self._agreement = Agreement(self._lines, self._tuning.trust)
+
+    def field_of(self, frame: Palm) -> Floats | None:
+        """Where each pixel of this crop lies in the frame's, or None unless the two show one palm."""
+        lines = self._lines_of(frame)
+        warpable, (_, (pose,)) = Warpable(lines), PoseFinder(lines, self._tuning.reach).find(self._lines[None])
+        field = elastic_field(self._lines, warpable, pose, self._tuning.stiffness)
+        if to_score(self._agreement(warpable.at(field)) - self._tuning.handicap) < VERIFY_THRESHOLD:
+            return None
+        return enlarged(field, self._view.span, CROP_SIZE)
+
+    def merged_with(self, frames: Sequence[Palm]) -> Palm:
+        """Frames of another palm are left out."""
+        aligned = [(frame, field) for frame in frames if (field := self.field_of(frame)) is not None]
+        if not aligned:
+            return self._palm
+        crop = np.stack(
+            [
+                _averaged(band, [(frame.crop[number], field) for frame, field in aligned])
+                for number, band in enumerate(self._palm.crop)
+            ]
+        )
+        # Dirt on the camera is averaged too, and so comes to lie where it did on average.
+        place = np.mean([self._palm.place, *(_place_in(frame, field) for frame, field in aligned)], axis=0)
+        quality = max(self._palm.quality, min(assess(band).figure for band in crop))
+        return replace(self._palm, crop=crop, place=place, quality=quality)
+
+    def _lines_of(self, palm: Palm) -> Floats:
+        return whitened(*creases_of(palm.crop[0], self._view), self._view)
+
+
+def _averaged(reference: Pixels, others: list[tuple[Pixels, Floats]]) -> Pixels:
+    shading, total = _split(reference)
+    counts = np.ones_like(total)
+    for band, field in others:
+        x, y = cv2.split(field)
+        seen = cv2.remap(band, x, y, cv2.INTER_NEAREST) != UNSEEN
+        total += seen * cv2.remap(_split(band)[1], x, y, cv2.INTER_CUBIC)
+        counts += seen
+    return np.rint(shading * total / counts).clip(UNSEEN + 1, 255).astype(np.uint8) * (reference != UNSEEN)
+
+
+def _split(band: Pixels) -> tuple[Floats, Floats]:
+    """Shading and detail, whose product is the band."""
+    skin = filled(band)
+    shading = np.asarray(cv2.blur(skin, _SHADING), np.float32)
+    return shading, skin / shading
+
+
+def _place_in(frame: Palm, field: Floats) -> Floats:
+    """Where the corners of the reference's core lay in this frame's picture."""
+    to_picture = cv2.getAffineTransform(_CORNERS[:3].astype(np.float32), frame.place[:3].copy())
+    return np.asarray(cv2.transform(field[_CORNERS[:, 1], _CORNERS[:, 0]][None], to_picture)[0], np.float32)
