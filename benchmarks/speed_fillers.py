@@ -23,6 +23,7 @@ RETURNS = 3
 TONGJI_RETURNS = ("2_01", "2_05", "2_09")
 LIKENESS = 0.25  # a filler's correlation with the real palm that it resembles
 OWN_SHARE = 0.2  # of the covariance; one set has too few palms to give it alone, so all sets and mirror images pool
+MOST_WITH_ALL_SAMPLES = 100_000  # users; in a larger gallery a filler has one sample, to save time and disk
 LINE_CODES = 300  # that the fillers share
 
 EXTRACTOR = Extractor()
@@ -44,16 +45,15 @@ def split(name, files):
 @cache
 def real_users(palm_data, folder, name):
     """A set's palms that can be enrolled whole. Finding them is slow, so their crops are kept in the folder."""
-    kept = folder / f"{name}-{EXTRACTOR.version}.pickle"
-    if not kept.exists():
+
+    def find():
         palms = track(palm_files(palm_data / name).items(), name)
-        found = {palm: [_crops(part, CAPTURES[name]) for part in split(name, files)] for palm, files in palms}
-        folder.mkdir(parents=True, exist_ok=True)
-        kept.write_bytes(pickle.dumps(found))
+        return {palm: [_crops(part, CAPTURES[name]) for part in split(name, files)] for palm, files in palms}
+
     read = thenar.Palm.from_bytes
     return [
         RealUser(palm, [EXTRACTOR.probe(read(crop)) for crop in enrolled], [read(crop) for crop in returns])
-        for palm, (enrolled, returns) in pickle.loads(kept.read_bytes()).items()
+        for palm, (enrolled, returns) in _kept(folder, name, find).items()
         if len(enrolled) == SAMPLES
     ]
 
@@ -69,7 +69,7 @@ class Fillers:
     def __init__(self, palm_data, folder, name):
         users = real_users(palm_data, folder, name)
         own = np.stack([coordinates(user.enrolled) for user in users])
-        pooled = _pooled_covariances(palm_data, folder)
+        pooled = _kept(folder, "covariances", lambda: _pooled_covariances(palm_data, folder))
         between, within = OWN_SHARE * _covariances(own) + (1 - OWN_SHARE) * pooled
         self._between, self._within = _root(between), _root(within)
         self._mean = own.mean(axis=(0, 1))
@@ -79,8 +79,9 @@ class Fillers:
         turned = [[_changed(probe, np.s_[:, ::-1, ::-1]) for probe in user.enrolled] for user in users[:LINE_CODES]]
         self._lines = [np.stack([probe.lines for probe in probes]) for probes in turned]
 
-    def coordinates(self, users, samples):
-        """Those of so many new fillers' rows, [users, samples, dimensions]."""
+    def coordinates(self, users, *, among):
+        """Those of so many new fillers' rows, [users, samples, dimensions], for a gallery of that size."""
+        samples = SAMPLES if among <= MOST_WITH_ALL_SAMPLES else 1
         likeness = LIKENESS * self._real[self._random.integers(len(self._real), size=users)]
         palms = self._mean + likeness + (1 - LIKENESS**2) ** 0.5 * self._deviates(users, self._between)
         return palms[:, None] + self._deviates(users * samples, self._within).reshape(users, samples, -1)
@@ -91,6 +92,14 @@ class Fillers:
 
     def _deviates(self, count, root):
         return self._random.standard_normal((count, len(root)), np.float32) @ root
+
+
+def _kept(folder, name, make):
+    file = folder / f"{name}-{EXTRACTOR.version}.pickle"
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pickle.dumps(make()))
+    return pickle.loads(file.read_bytes())
 
 
 def _crops(files, capture):
@@ -107,7 +116,6 @@ def _changed(probe, view):
     return EXTRACTOR.probe(replace(probe.palm, crop=np.ascontiguousarray(probe.palm.crop[view])))
 
 
-@cache
 def _pooled_covariances(palm_data, folder):
     groups = []
     for name in SETS:

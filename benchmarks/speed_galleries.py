@@ -28,7 +28,6 @@ from thenar.store import galleries, sketches, tables, templates, weights
 from thenar.testing import ADMIN_KEY, SECRET
 
 SIZES = (600, 10_000, 100_000, 1_000_000)
-MOST_WITH_ALL_SAMPLES = 100_000  # in a larger gallery a filler has one sample, to save time and disk
 BATCH = 2000  # users
 OTHER = "other"  # the folder of the other installation
 
@@ -68,10 +67,10 @@ def stored_form(user):
 def crowd(real, fillers, size):
     """Batches of so many users, of whom the real ones are spread evenly."""
     places = dict(zip(np.linspace(0, size - 1, len(real), dtype=int).tolist(), real, strict=True))
-    samples, basis = SAMPLES if size <= MOST_WITH_ALL_SAMPLES else 1, sketches.basis_of_one_band()
+    basis = sketches.basis_of_one_band()
     for start in track(range(0, size, BATCH), f"{size:,} users"):
         numbers = range(start, min(start + BATCH, size))
-        rows = fillers.coordinates(len(numbers), samples).reshape(-1, len(basis)) @ basis
+        rows = fillers.coordinates(len(numbers), among=size).reshape(-1, len(basis)) @ basis
         yield [
             stored_form(places[number]) if number in places else (f"filler-{number:07}", own, fillers.lines(number))
             for number, own in zip(numbers, np.split(rows, len(numbers)), strict=True)

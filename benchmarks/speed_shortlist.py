@@ -6,6 +6,7 @@ It runs in memory, on the service's own ranking and search, and times nothing. A
 """
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,17 +30,16 @@ DRAWS = 20  # of as many fillers as there are real strangers
 
 
 class Crowd:
-    """Real users and fillers, each of three samples, as a search asks for them. The real ones have the first keys."""
+    """Real users and fillers, as a search asks for them. The real ones have the first keys."""
 
     def __init__(self, real, fillers, size):
         self.real, self._fillers, basis = real, fillers, basis_of_one_band()
         self.sketches = np.empty((size, len(basis)), np.float16)
-        product, total = 0, 0
-        for start in range(0, size, BATCH):
-            rows = fillers.coordinates(min(BATCH, size - start), SAMPLES)
-            for key, user in enumerate(real if start == 0 else []):
-                rows[key] = coordinates(user.enrolled)
-            self.sketches[start : start + BATCH] = rows.sum(axis=1)
+        starts = range(len(real), size, BATCH)
+        others = (fillers.coordinates(min(BATCH, size - start), among=size) for start in starts)
+        own, product, total = np.stack([coordinates(user.enrolled) for user in real]), 0, 0
+        for start, rows in zip([0, *starts], chain([own], others), strict=True):
+            self.sketches[start : start + len(rows)] = rows.sum(axis=1)
             product += gram(rows.reshape(-1, len(basis)))
             total += rows.sum(axis=(0, 1), dtype=np.float64)
         weights = Weights(Inverse.of_gram(basis.T @ product @ basis, REGULARISATION), total @ basis)
@@ -131,6 +131,7 @@ def measure(palm_data, folder, sizes, sets):
             lost.append([name, f"{size:,}", _share(*losses(crowd))])
             print(*lost[-1], flush=True)
         hard.append([name, *hardness(crowd)])
+        print(*hard[-1], flush=True)
         del crowd
         if name == "casia":  # the set that is most like a webcam's
             for kind, counts in webcam_losses(palm_data, fillers, real, SIZES[0]).items():
