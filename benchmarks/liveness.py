@@ -1,20 +1,19 @@
 """How many real openings pass the check for a living hand, and how many made attacks.
 
-    python benchmarks/liveness.py [--data DIR] [--each 50] [--first-seed 1000]
+python -m benchmarks.liveness PALM_DATA [--each 50] [--first-seed 1000]
 
 The check is called as the service calls it, but without the matcher: an attack has passed if any frame of the
-photograph is given on to be matched. `liveness_speed.py` has the timings.
+photograph is given on to be matched. `benchmarks.liveness_speed` has the timings.
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import numpy as np
-from films import frames_in
-from liveness_attacks import KINDS, Opening, made, photographs_in
-from real_sets import one_thread, print_table
 
+from benchmarks.films import frames_in
+from benchmarks.liveness_attacks import KINDS, Opening, made, photographs_in
+from benchmarks.real_sets import one_thread, print_table
 from thenar.errors import UnusableImageError
 from thenar.imaging.colour import grey_of_skin
 from thenar.imaging.liveness import is_closed, is_flat, opened
@@ -77,16 +76,16 @@ def measure_attacks(openings, photographs, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=os.environ.get("PALM_DATA", Path.home() / ".cache/palm-data"))
+    parser.add_argument("palm_data", type=Path)
     parser.add_argument("--each", type=int, default=50, help="attacks of each kind")
     parser.add_argument("--first-seed", type=int, default=1000, help="the check was tuned on seeds below 1000")
     options = parser.parse_args()
     one_thread()
-    openings = list(openings_in(options.data / "clips"))
+    openings = list(openings_in(options.palm_data / "clips"))
     measure_openings(openings)
     slowed = [opening.every(3) for opening in openings]
     seeds = range(options.first_seed, options.first_seed + options.each)
-    measure_attacks(slowed, photographs_in(options.data, slowed), seeds)
+    measure_attacks(slowed, photographs_in(options.palm_data, slowed), seeds)
 
 
 if __name__ == "__main__":
