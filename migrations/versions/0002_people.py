@@ -53,7 +53,7 @@ def _add_columns() -> None:
     op.create_index("users_by_merged_id", "users", ["merged_id"], sqlite_where=is_merged, postgresql_where=is_merged)
     op.create_index("users_by_person", "users", ["person_id"], unique=True)
     op.create_index("audit_by_gallery", "audit", ["gallery", "id"])
-    op.create_index("audit_by_user", "audit", ["user_id", "id"])
+    op.create_index("audit_by_user", "audit", ["user_id", "gallery", "id"])
 
 
 def _create_tables() -> None:
@@ -83,7 +83,7 @@ def _create_tables() -> None:
         sa.Column("key_id", sa.Text, nullable=False),
         sa.Index("events_by_gallery", "gallery_id", "id"),
         sa.Index("events_by_time", "gallery_id", "at"),
-        sa.Index("events_by_person", "person_id", "id"),
+        sa.Index("events_by_person", "person_id", "gallery_id", "id"),
         sqlite_autoincrement=True,
     )
     op.create_table(

@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY
 from sqlalchemy import update
 
 from tests.palms import drawn
-from tests.service.calls import Caller, direct, in_process, refusal, rows, shots
+from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.errors import ThenarError
 from thenar.service import administration, recording, records
 from thenar.store import events, tables
@@ -39,15 +39,18 @@ def test_events_say_who_was_recognised_where_and_when(admin):
     door.identify(drawn(1, 3))
 
     listed = recorded(admin, 4)
-    assert [(event["route"], event["outcome"], event["user_id"]) for event in listed] == [
+    in_time = sorted(listed, key=lambda event: datetime.fromisoformat(event["at"]))
+    assert [(event["route"], event["outcome"], event["user_id"]) for event in in_time] == [
         ("identify", "match", "alice"),
         ("identify", "no_match", None),
         ("verify", "no_match", "alice"),
         ("identify", "suspended", "alice"),
     ]
-    assert (listed[0]["score"], listed[0]["key_name"]) == (score, "Front door")
-    assert admin.user("alice").json()["last_matched_at"] == listed[0]["at"]
-    assert admin.listed("/events", user_id="alice", order="newest", limit=2) == [listed[3], listed[2]]
+    assert (in_time[0]["score"], in_time[0]["key_name"]) == (score, "Front door")
+    assert admin.user("alice").json()["last_matched_at"] == in_time[0]["at"]
+    assert admin.listed("/events", user_id="alice", order="newest") == [
+        each for each in listed[::-1] if each["user_id"]
+    ]
     assert admin.listed("/events", after=listed[2]["id"]) == listed[3:]
     assert admin.listed("/events", user_id="bob") == admin.listed("/events", since="2999-01-01") == []
 
@@ -130,6 +133,18 @@ def test_a_match_never_waits_for_its_event_and_a_lost_one_is_counted(settings, m
                 recorder.write()
         recorder.write()
         assert (len(rows(settings, tables.events)), lost() - lost_before) == (2, 1)
+
+
+def test_an_event_waits_for_its_users_row_without_holding_up_the_others(postgres, tmp_path):
+    settings = settings_for(tmp_path, postgres.new_database())
+    with direct(settings) as service:
+        recorder = recording_gallery(service)
+        service.who(1), service.who(2)
+        with service.service.store.writing() as tx:
+            tx.sql.execute(update(tables.users).values(failures=1))
+            recorder.write()
+        recorder.write()
+        assert [row.outcome for row in rows(settings, tables.events)] == ["no_match", "match"]
 
 
 def test_an_event_that_is_still_waiting_never_goes_to_an_ids_next_holder(settings):

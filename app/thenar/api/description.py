@@ -13,6 +13,7 @@ from thenar.api.forms import Form
 from thenar.api.problems import MEDIA_TYPE
 from thenar.api.reading import Reads
 from thenar.engine.reading import MAX_FRAMES
+from thenar.errors import ApiCode
 
 Json = dict[str, Any]
 Dependency = TypeVar("Dependency")
@@ -29,17 +30,30 @@ are RFC 3339. Errors are `application/problem+json`, with a stable `code` and a 
 """
 
 _OF_EVERY_KEYED_ROUTE = {
-    *("unauthorized", "forbidden", "wrong_gallery", "invalid_request", "unsupported_media_type", "too_many_images"),
-    *("request_timeout", "request_too_large", "busy", "database_unavailable", "secret_rotated", "storage_full"),
+    "unauthorized",
+    "forbidden",
+    "wrong_gallery",
+    "invalid_request",
+    "unsupported_media_type",
+    "too_many_images",
+    "request_timeout",
+    "request_too_large",
+    "busy",
+    "database_unavailable",
+    "secret_rotated",
+    "storage_full",
 }
 _OF_A_GALLERY = {"unknown_gallery", "rebuilding", "starting"}
 _OF_PICTURES = {
     *UNUSABLE_PICTURES,
-    *("too_many_pixels", "unsupported_image", "missing_band", "unknown_band"),
+    "too_many_pixels",
+    "unsupported_image",
+    "missing_band",
+    "unknown_band",
 }
 
 
-def refuses(*codes: str) -> Json:
+def refuses(*codes: ApiCode) -> Json:
     """The `openapi_extra` of a route that has refusals beyond those which follow from its key and its form."""
     return {"x-codes": list(codes)}
 

@@ -70,14 +70,14 @@ def new_among(samples: Iterable[Sample], kept: Sequence[Palm], terms: Terms) -> 
     return new
 
 
-def suspects(users: Users, user_id: str | None, groups: Sequence[Group]) -> set[str]:
+def suspects(users: Users, user_id: str, groups: Sequence[Group]) -> set[str]:
     """Other users who may have these palms. Only the best sample of each palm is worth a whole search."""
     best, found = [max(group, key=lambda sample: sample.palm.quality) for group in groups], set()
     top_k = 2 if user_id in users else 1  # the user's own samples must not hide who comes second
     for sample in chain(*groups):
         enough = identify_threshold(len(users)) if sample in best else 0
         found |= {each.user_id for each in compared(sample, users, enough, top_k) if each.score >= SAME_PALM_SCORE}
-    return {other for other in found if other != user_id}
+    return found - {user_id}
 
 
 def check_nobody_has(
@@ -178,7 +178,7 @@ def _check_none_is_poor(groups: Iterable[Group]) -> None:
 def _different_palms(reason: str, blamed: Group) -> ThenarError:
     details = {
         "odd_one_out": "This picture shows another palm than the rest. Leave it out.",
-        "same_side": f"This is a second {_hand(blamed)} hand, so it is another person's. Show one person's hands.",
+        "same_side": f"There are two different {_hand(blamed)} palms. Show one person's hands.",
         "unknown_sides": "The pictures show two palms. If they are one person's two hands, use other_hand=true.",
     }
     return ThenarError("different_palms", details[reason], image=blamed[0].image, reason=reason)

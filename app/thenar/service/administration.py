@@ -41,7 +41,9 @@ def create_gallery(
 def change_gallery(service: Service, caller: Key, *, name: str, keep_events_days: int | None) -> Overview:
     with service.store.writing() as tx:
         gallery = _keep_events(tx, caller, galleries.lock(tx, gallery_for(tx, caller, name)), keep_events_days)
-    service.store.scrub()
+    service.store.needs_scrub = True
+    if keep_events_days is None:
+        service.store.scrub()
     with service.store.reading() as tx:
         return _overview(tx, gallery)
 

@@ -87,7 +87,7 @@ def _apply(
     if relocation:
         service.cache.refresh(source)
     if relocation or "attributes" in changes:
-        service.store.scrub()
+        service.store.needs_scrub = True
     return changed
 
 

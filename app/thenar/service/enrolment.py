@@ -15,6 +15,7 @@ from thenar.service.pictures import Uploads, showings
 from thenar.service.profiles import Profile
 from thenar.service.service import Service, gallery_for
 from thenar.store import attempts, audit, galleries, keys, ledger, palms, samples, users
+from thenar.store.cipher import UnreadableError
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
 from thenar.store.store import Transaction
@@ -76,6 +77,8 @@ def _enroll_new(
             return None
         try:
             placements = _place(tx, gallery, caller, groups, claim, terms)
+        except UnreadableError:
+            raise
         except ThenarError as error:  # raised after the commit, which keeps its count and its audit entry
             refusal = error
         else:

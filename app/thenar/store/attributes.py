@@ -6,9 +6,10 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select
 
+from thenar.store.batching import batches
 from thenar.store.store import Transaction
 from thenar.store.tables import attributes
-from thenar.store.users import User, batches
+from thenar.store.users import User
 
 Attributes = dict[str, Any]
 

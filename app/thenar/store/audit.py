@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import func, insert, select
 from structlog.contextvars import get_contextvars
 
 from thenar.store.keys import Key
@@ -68,24 +68,25 @@ def page(
     if gallery is not None:
         query = query.where(audit.c.gallery == gallery)
     if gallery is not None and not namesakes:
-        query = query.where(audit.c.id > _last(tx, audit.c.gallery == gallery, audit.c.action == "gallery.delete"))
+        deletion = select(func.max(audit.c.id)).where(audit.c.gallery == gallery, audit.c.action == "gallery.delete")
+        query = query.where(audit.c.id > (tx.sql.scalar(deletion) or 0))
     if user_id is not None:
         query = query.where(audit.c.user_id == user_id)
     return [Entry(*row) for row in tx.sql.execute(window.of(query, audit))]
 
 
-def of_user(tx: Transaction, gallery: str, user_id: str, *, since: float, until: int | None = None) -> list[Entry]:
+def of_user(tx: Transaction, gallery: str, user_id: str, *, since: float) -> list[Entry]:
     """The entries about one person, who was enrolled `since`, under each id and in each gallery that they have had.
 
     A rename or a move has two entries: the departure under the old name, and then the arrival under the new one.
     """
-    entries = page(tx, Window(after=until, since=since, order="newest"), gallery=gallery, user_id=user_id)
-    for position, entry in enumerate(entries):
-        if "from_user_id" in entry.details:
-            former = entry.details["from_gallery"], entry.details["from_user_id"]
-            return of_user(tx, *former, since=since, until=entry.id) + entries[position::-1]
-    return entries[::-1]
-
-
-def _last(tx: Transaction, *conditions: ColumnElement[bool]) -> int:
-    return tx.sql.scalar(select(func.max(audit.c.id)).where(*conditions)) or 0
+    found: list[Entry] = []
+    while True:
+        earlier = Window(after=found[-1].id if found else None, since=since, order="newest")
+        for entry in page(tx, earlier, gallery=gallery, user_id=user_id):
+            found.append(entry)
+            if "from_user_id" in entry.details:
+                gallery, user_id = entry.details["from_gallery"], entry.details["from_user_id"]
+                break
+        else:
+            return found[::-1]

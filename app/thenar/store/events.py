@@ -1,11 +1,12 @@
 """Events: who was recognised, where and when. They name a `person_id`, and so follow a user and end with them."""
 
+import math
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from thenar.store.galleries import Gallery
 from thenar.store.paging import Window
@@ -70,17 +71,20 @@ def add(tx: Transaction, new: Sequence[NewEvent]) -> list[NewEvent]:
     free |= set(tx.sql.scalars(people.with_for_update(key_share=True, skip_locked=True)))
     existing = {None, *tx.sql.scalars(recording), *tx.sql.scalars(people)}
 
-    ready = [event for event in new if {event.gallery_id, event.person_id} <= free]
+    kept = [event for event in new if {event.gallery_id, event.person_id} <= existing]
+    ready = [event for event in kept if {event.gallery_id, event.person_id} <= free]
     if ready:
         tx.sql.execute(insert(events), [asdict(event) for event in ready])
     if matches := [event for event in ready if event.outcome == "match"]:
         rows = [{"person": each.person_id, "gallery": each.gallery_id, "at": each.at} for each in matches]
         tx.sql.execute(_NOTE_MATCH, rows)
-    return [event for event in new if {event.gallery_id, event.person_id} <= existing and event not in ready]
+    return [event for event in kept if not {event.gallery_id, event.person_id} <= free]
 
 
 def page(tx: Transaction, gallery: Gallery, window: Window, *, user: User | None = None) -> list[Event]:
-    query = _EVENTS.where(events.c.gallery_id == gallery.id, ~_is_expired(gallery))
+    """Without those that are past their age and yet to be pruned."""
+    window = replace(window, since=max(window.since or 0, _oldest_kept(gallery)))
+    query = _EVENTS.where(events.c.gallery_id == gallery.id)
     if user:
         query = query.where(events.c.person_id == user.person_id)
     return [Event(*row) for row in tx.sql.execute(window.of(query, events))]
@@ -93,16 +97,16 @@ def of_user(tx: Transaction, user: User) -> list[Event]:
 
 
 def has_expired(tx: Transaction, gallery: Gallery) -> bool:
-    query = select(events.c.id).where(events.c.gallery_id == gallery.id, _is_expired(gallery))
+    query = select(events.c.id).where(events.c.gallery_id == gallery.id, events.c.at < _oldest_kept(gallery))
     return tx.sql.scalar(query.limit(1)) is not None
 
 
 def remove_expired(tx: Transaction, gallery: Gallery, *, limit: int | None = None) -> int:
-    expired = select(events.c.id).where(events.c.gallery_id == gallery.id, _is_expired(gallery)).limit(limit)
+    expired = (
+        select(events.c.id).where(events.c.gallery_id == gallery.id, events.c.at < _oldest_kept(gallery)).limit(limit)
+    )
     return tx.sql.execute(delete(events).where(events.c.id.in_(expired))).rowcount
 
 
-def _is_expired(gallery: Gallery) -> ColumnElement[bool]:
-    if gallery.keep_events_days is None:
-        return events.c.at.is_not(None)
-    return events.c.at < time.time() - gallery.keep_events_days * DAY
+def _oldest_kept(gallery: Gallery) -> float:
+    return math.inf if gallery.keep_events_days is None else time.time() - gallery.keep_events_days * DAY

@@ -20,5 +20,5 @@ class Window:
         if self.after is not None:
             query = query.where(table.c.id < self.after if is_backwards else table.c.id > self.after)
         if self.since is not None:
-            query = query.where(table.c.at >= self.since)
+            query = query.where(table.c.at + 0 >= self.since)  # or SQLite goes by an index of times, and sorts them all
         return query.order_by(table.c.id.desc() if is_backwards else table.c.id).limit(self.limit)

@@ -7,9 +7,10 @@ from sqlalchemy import delete, func, insert, select, update
 
 from thenar.engine.palms import EnrolledPalm
 from thenar.imaging.palm import Hand
+from thenar.store.batching import batches
 from thenar.store.store import Transaction
 from thenar.store.tables import palms
-from thenar.store.users import User, batches
+from thenar.store.users import User
 
 
 def of_user(tx: Transaction, user: User) -> list[EnrolledPalm]:

@@ -180,7 +180,7 @@ events = Table(
     Column("key_id", Text, nullable=False),
     Index("events_by_gallery", "gallery_id", "id"),
     Index("events_by_time", "gallery_id", "at"),
-    Index("events_by_person", "person_id", "id"),
+    Index("events_by_person", "person_id", "gallery_id", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -196,7 +196,7 @@ audit = Table(
     Column("user_id", Text),
     Column("details", JSON, nullable=False),
     Index("audit_by_gallery", "gallery", "id"),
-    Index("audit_by_user", "user_id", "id"),
+    Index("audit_by_user", "user_id", "gallery", "id"),
 )
 
 # What has been erased or revoked, by random ids alone. Every process copies it to a file, which outlives a rollback.

@@ -2,13 +2,14 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, func, insert, or_, select, update
 
 from thenar.engine import names
 from thenar.errors import ThenarError
+from thenar.store.batching import batches
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 from thenar.store.tables import users
@@ -23,7 +24,6 @@ _USERS = select(
     users.c.last_matched_at,
     users.c.failures,
 )
-_BATCH = 1000  # values in one statement
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,6 @@ class User:
 
 def is_user(gallery: Gallery, user_id: str) -> ColumnElement[bool]:
     return (users.c.gallery_id == gallery.id) & (users.c.user_id == user_id)
-
-
-def batches(values: Sequence[str]) -> Iterator[Sequence[str]]:
-    for start in range(0, len(values), _BATCH):
-        yield values[start : start + _BATCH]
 
 
 def not_found(gallery: Gallery, user_id: str) -> ThenarError:
@@ -71,9 +66,10 @@ def named(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> list[Us
 
 
 def with_persons(tx: Transaction, gallery: Gallery, person_ids: Sequence[str]) -> list[User]:
-    query = _USERS.where(users.c.gallery_id == gallery.id)
+    """The gallery is not part of the query, or SQLite would go through all its users."""
+    query = _USERS.add_columns(users.c.gallery_id)
     found = (tx.sql.execute(query.where(users.c.person_id.in_(batch))) for batch in batches(person_ids))
-    return [User(*row) for rows in found for row in rows]
+    return [User(*row[:-1]) for rows in found for row in rows if row.gallery_id == gallery.id]
 
 
 def page(

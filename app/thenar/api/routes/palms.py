@@ -21,8 +21,16 @@ router = APIRouter(tags=["palms"])
     "/enroll",
     status_code=201,
     openapi_extra=refuses(
-        *("unknown_user", "user_exists", "palm_already_enrolled", "palm_mismatch", "same_palm", "too_many_palms"),
-        *("different_palms", "too_many_samples", "too_many_attempts", "erasure_pending"),
+        "unknown_user",
+        "user_exists",
+        "palm_already_enrolled",
+        "palm_mismatch",
+        "same_palm",
+        "too_many_palms",
+        "different_palms",
+        "too_many_samples",
+        "too_many_attempts",
+        "erasure_pending",
     ),
 )
 async def enroll(

@@ -14,6 +14,7 @@ from thenar.api.paging import page
 from thenar.api.pictures import data_url
 from thenar.api.reading import Reads
 from thenar.api.runtime import Run
+from thenar.errors import ApiCode
 from thenar.imaging.palm import Palm
 from thenar.service import changes, duplicates, erasure, people
 from thenar.times import moment_of
@@ -30,7 +31,7 @@ class _AsSent(APIRoute):
 router = APIRouter(tags=["users"], route_class=_AsSent)
 
 OneUser = Annotated[forms.OneUser, Depends(Reads(forms.OneUser))]
-_OF_ONE_USER = "unknown_user", "ambiguous_id"
+_OF_ONE_USER: tuple[ApiCode, ...] = "unknown_user", "ambiguous_id"
 
 
 @router.get("/users", openapi_extra=refuses("not_recorded"))
@@ -81,7 +82,7 @@ async def get_user(run: Run, caller: Enroller, form: OneUser) -> answers.User:
 
 @router.patch(
     "/users/{user_id:path}",
-    openapi_extra=refuses(*_OF_ONE_USER, "user_exists", "palm_already_enrolled", "gallery_mismatch", "erasure_pending"),
+    openapi_extra=refuses(*_OF_ONE_USER, "user_exists", "palm_already_enrolled", "gallery_mismatch"),
 )
 async def change_user(
     run: Run,
