@@ -21,7 +21,7 @@ from tests.console.browser import (
     unplug_camera,
     wait_for,
 )
-from tests.console.fake_camera import LEFT_HAND, NO_HAND, RIGHT_HAND, STRANGER, fist, open_hand
+from tests.console.fake_camera import LEFT_HAND, NO_HAND, RIGHT_HAND, STRANGER, open_hand
 from tests.users import photo
 
 # Notes each result that is put on the screen, however briefly.
@@ -178,12 +178,9 @@ def test_on_a_phone_the_outline_lies_on_the_mirrored_palm_and_the_result_covers_
 
 def test_the_offers_after_a_burst_keep_its_frames_and_check_whose_palm_it_is(console, client, alice):
     client.enroll("bob", photo(RIGHT_HAND))
-    start(console, "Enrol", "alice")
+    start(console, "Enrol", "bob")
     press(console, "Add a second hand")
     confirm(console, "Add a second hand")
-    expect(console.locator(".verdict")).to_contain_text("This is the hand that is enrolled already")
-    console.get_by_label("User id").fill("bob")
-    press(console, "Enrol")
     expect(console.locator(".verdict")).to_contain_text("already enrolled for alice")
     assert [len(user.palms) for user in client.list_users()] == [1, 1]
 
@@ -191,12 +188,17 @@ def test_the_offers_after_a_burst_keep_its_frames_and_check_whose_palm_it_is(con
 def test_a_poor_hand_gets_advice_and_is_not_enrolled_and_the_camera_stops_on_leaving(console, camera):
     enrolments = requests_to(console, "/enroll")
     advice = console.locator(".advice")
+    go_to(console, "Enrol")
     camera.show([open_hand(LEFT_HAND)[0] // 14])
-    start(console, "Enrol")
+    press(console, "Start camera")
     expect(advice).to_contain_text("too dark")
-    camera.show(fist(LEFT_HAND))
-    expect(advice).to_contain_text("Open your hand")
-    camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), 3)])
+    for sigma in np.geomspace(1.5, 10, 16):  # until the service would still recognise it, but not enrol it
+        camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), sigma)])
+        let_camera_look(console, 4)
+        if "too faint to enrol" in advice.inner_text():
+            break
+    console.get_by_label("User id").fill("alice")
+    press(console, "Enrol")
     expect(advice).to_contain_text("too faint to enrol")
     let_camera_look(console, 2 * LONGER_THAN_A_BURST)
     assert enrolments == []

@@ -101,7 +101,7 @@ class Watcher {
     const { wanted, unarmedPrompt } = this.#options;
     const answer = this.#showing?.answer;
     if (look.usable && answer && performance.now() - answer.at < VERDICT_STAYS_MS) return { verdict: answer.verdict };
-    if (!this.#send && (look.usable || !showsHand(look))) return { prompt: unarmedPrompt };
+    if (!this.#send && (this.#isFit(look) || !showsHand(look))) return { prompt: unarmedPrompt };
     if (!showsHand(look)) {
       if (wanted.living) return { prompt: "Show a closed hand, then open it.", gesture: "open" };
       return { prompt: "Show your open palm to the camera." };
