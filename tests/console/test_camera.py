@@ -192,11 +192,8 @@ def test_a_poor_hand_gets_advice_and_is_not_enrolled_and_the_camera_stops_on_lea
     camera.show([open_hand(LEFT_HAND)[0] // 14])
     press(console, "Start camera")
     expect(advice).to_contain_text("too dark")
-    for sigma in np.geomspace(1.5, 10, 16):  # until the service would still recognise it, but not enrol it
-        camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), sigma)])
-        let_camera_look(console, 4)
-        if "too faint to enrol" in advice.inner_text():
-            break
+    camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), 4)])  # usable, but not fit to enrol
+    expect(advice).to_contain_text("too faint to enrol")
     console.get_by_label("User id").fill("alice")
     press(console, "Enrol")
     expect(advice).to_contain_text("too faint to enrol")

@@ -27,7 +27,7 @@ export function filePickers({ gallery: { bands }, multiple, deliver, signal }) {
   }
 
   function drop({ dataTransfer: { files } }) {
-    if (files.length === 0) return;
+    if (files.length === 0 || document.querySelector("dialog[open]")) return;
     if (bands.length) return warn("This gallery has bands. Choose each band's files with its button.");
     if (files.length > 1 && !multiple) return warn("Drop one picture at a time.");
     deliver([...files].map((file) => ["image", file]));
