@@ -71,7 +71,8 @@ class Fillers:
         own = np.stack([coordinates(user.enrolled) for user in users])
         pooled = _kept(folder, "covariances", lambda: _pooled_covariances(palm_data, folder))
         between, within = OWN_SHARE * _covariances(own) + (1 - OWN_SHARE) * pooled
-        self._between, self._within = _root(between), _root(within)
+        between *= 1 - LIKENESS**2
+        self._between, self._within, self._both = _root(between), _root(within), _root(between + within)
         self._mean = own.mean(axis=(0, 1))
         self._real = own.mean(axis=1) - self._mean
         self._random = np.random.default_rng(0)
@@ -81,10 +82,11 @@ class Fillers:
 
     def coordinates(self, users, *, among):
         """Those of so many new fillers' rows, [users, samples, dimensions], for a gallery of that size."""
-        samples = SAMPLES if among <= MOST_WITH_ALL_SAMPLES else 1
-        likeness = LIKENESS * self._real[self._random.integers(len(self._real), size=users)]
-        palms = self._mean + likeness + (1 - LIKENESS**2) ** 0.5 * self._deviates(users, self._between)
-        return palms[:, None] + self._deviates(users * samples, self._within).reshape(users, samples, -1)
+        palms = self._mean + LIKENESS * self._real[self._random.integers(len(self._real), size=users)]
+        if among > MOST_WITH_ALL_SAMPLES:
+            return (palms + self._deviates(users, self._both))[:, None]
+        palms += self._deviates(users, self._between)
+        return palms[:, None] + self._deviates(users * SAMPLES, self._within).reshape(users, SAMPLES, -1)
 
     def lines(self, number):
         """A filler's line codes, [SAMPLES, bands]."""

@@ -11,17 +11,19 @@ import shutil
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from rich.progress import track
-from sqlalchemy import create_engine, func, insert, select
+from scipy.linalg import block_diag
+from sqlalchemy import create_engine, func, select
 
 from benchmarks.real_sets import one_thread, palm_files
-from benchmarks.speed_fillers import EXTRACTOR, SAMPLES, Fillers, real_users
+from benchmarks.speed_fillers import EXTRACTOR, SAMPLES, Fillers, coordinates, real_users
 from benchmarks.speed_tools import encoded, serving, timed
 from thenar.features.extraction import Template
-from thenar.matching.relm import on_grid
+from thenar.matching.relm import gram
 from thenar.service.service import Service
 from thenar.settings import Settings
 from thenar.store import galleries, sketches, tables, templates, weights
@@ -49,31 +51,31 @@ def bulk_writing(folder):
 
 
 def add_gallery(tx, name, batches, capture="roi"):
-    """Store users without an enrolment's checks. Each is an id, rows of H and line codes."""
+    """Store users without an enrolment's checks. Each is an id, the coordinates of their rows of H, and line codes."""
     gallery = galleries.create(tx, name=name, capture=capture, method="hog-sgf", bands=[], version=EXTRACTOR.version)
-    gallery, triangle, samples = galleries.advance(tx, gallery), 0, 0
+    gallery, product, samples = galleries.advance(tx, gallery), 0, 0
     for batch in batches:
-        rows = _add_users(tx, gallery, batch)
-        triangle += weights.triangle_of([rows])
+        rows = np.vstack([own for _, own, _ in batch])
+        _add_users(tx, gallery, batch, iter(rows @ sketches.basis_of_one_band()))
+        product += gram(np.pad(rows, ((0, 0), (0, 1)), constant_values=1))
         samples += len(rows)
     if samples >= weights.MATRIX_SAMPLES:
-        weights.store(tx, gallery, triangle)
+        # Summing the matrix in coordinates takes a fifth of the time, and leaves out only the rows' rounding.
+        basis = block_diag(sketches.basis_of_one_band(), 1)
+        weights.store(tx, gallery, weights.packed(basis.T @ product @ basis))
 
 
 def stored_form(user):
-    return user.name, np.stack([probe.hidden for probe in user.enrolled]), [probe.lines for probe in user.enrolled]
+    return user.name, coordinates(user.enrolled), [probe.lines for probe in user.enrolled]
 
 
 def crowd(real, fillers, size):
     """Batches of so many users, of whom the real ones are spread evenly."""
     places = dict(zip(np.linspace(0, size - 1, len(real), dtype=int).tolist(), real, strict=True))
-    basis = sketches.basis_of_one_band()
     for start in track(range(0, size, BATCH), f"{size:,} users"):
-        numbers = range(start, min(start + BATCH, size))
-        rows = fillers.coordinates(len(numbers), among=size).reshape(-1, len(basis)) @ basis
         yield [
-            stored_form(places[number]) if number in places else (f"filler-{number:07}", own, fillers.lines(number))
-            for number, own in zip(numbers, np.split(rows, len(numbers)), strict=True)
+            stored_form(places[number]) if number in places else (f"filler-{number:07}", rows, fillers.lines(number))
+            for number, rows in enumerate(fillers.coordinates(min(BATCH, size - start), among=size), start)
         ]
 
 
@@ -91,29 +93,26 @@ def build(palm_data, folder, sizes, other):
             _enrol_over_http(palm_data, draft, other)
 
 
-def _add_users(tx, gallery, batch):
-    """Returns their rows of H."""
+def _add_users(tx, gallery, batch, hidden):
     now, owner = time.time(), {"gallery_id": gallery.id}
     sample_id = tx.sql.scalar(select(func.max(tables.samples.c.id))) or 0
-    hidden = [on_grid(rows) for _, rows, _ in batch]
-    vectors = sketches.of_sums(gallery, np.stack([rows.sum(axis=0) for rows in hidden]))
     new = {table: [] for table in (tables.users, tables.palms, tables.samples, tables.templates, tables.sketches)}
-    for (user_id, _, lines), rows, vector in zip(batch, hidden, vectors, strict=True):
+    for user_id, rows, lines in batch:
         person, own = f"{sample_id:032x}", owner | {"user_id": user_id}
         counts = {"person_id": person, "samples": len(rows)}
         times = {"tried_at": 0.0, "created_at": now, "updated_at": now, "enrolled_at": now}
         new[tables.users].append(own | counts | times | {"folded_id": user_id, "failures": 0})
         new[tables.palms].append(counts | {"id": person, "position": 1})
         own["revision"] = gallery.revision
-        new[tables.sketches].append(own | {"sealed": sketches.sealed(tx, gallery, user_id, vector)})
-        for template in map(Template, rows, lines):
+        new[tables.sketches].append(own | {"sealed": sketches.sealed(tx, gallery, user_id, rows.sum(axis=0))})
+        for template in map(Template, islice(hidden, len(rows)), lines):
             sample_id += 1
             sealed = templates.sealed(tx, gallery, user_id, template)
             new[tables.samples].append(own | {"id": sample_id, "palm_id": person, "sealed": b""})
             new[tables.templates].append({"sample_id": sample_id, "version": gallery.version, "sealed": sealed})
     for table, rows in new.items():
-        tx.sql.execute(insert(table), rows)
-    return np.vstack(hidden)
+        columns = list(rows[0])
+        tx.sql.exec_driver_sql(f"INSERT INTO {table} ({', '.join(columns)}) VALUES (:{', :'.join(columns)})", rows)
 
 
 def _enrol_over_http(palm_data, folder, python):

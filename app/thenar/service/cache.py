@@ -18,6 +18,7 @@ from thenar.service.index import Index
 from thenar.store import galleries
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store
+from thenar.turns import Turns
 
 # A gallery of this many users is loaded at the start and stays, since loading it again would keep someone waiting.
 # Smaller ones leave when idle.
@@ -43,6 +44,7 @@ class Cache:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._slots: dict[tuple[str, str], _Slot] = {}  # by gallery id and feature version
+        self._loads = Turns(2)  # or the first searches of many galleries would all solve at once
 
     def index(self, gallery: Gallery) -> Index:
         """The gallery in memory, at this revision or a later one."""
@@ -100,7 +102,7 @@ class Cache:
     def _catch_up(self, slot: _Slot, gallery: Gallery, far_enough: float = math.inf) -> Index:
         with _holding(slot.updating, gallery):
             if slot.index is None:
-                with stage("load"):
+                with self._loads.taken(WAIT_SECONDS), stage("load"):
                     slot.index = Index.load(self._store, gallery)
             elif slot.index.gallery.revision < far_enough:  # or the thread before this one has done it
                 with stage("catch_up"):

@@ -50,18 +50,14 @@ def basis(gallery: Gallery) -> Floats | None:
     return None if len(gallery.bands) > 1 else basis_of_one_band()
 
 
-def of_sums(gallery: Gallery, sums: Floats) -> Floats:
-    """[palms, nodes] -> [palms, dimensions]."""
-    rows = basis(gallery)
-    return sums if rows is None else sums @ rows.T
-
-
 def sealed(tx: Transaction, gallery: Gallery, user_id: str, sketch: Floats) -> bytes:
+    """The stored form of a sketch [palms, dimensions]."""
     return tx.cipher.seal(sketch.astype(_HALF).tobytes(), *context(gallery.id, user_id, gallery.version))
 
 
 def renew(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> None:
     """Call when these users have gained or lost samples, or have been deleted."""
+    rows = basis(gallery)
     for batch in templates.batches(sorted(set(user_ids))):
         known: dict[str, int] = dict(tx.sql.execute(_OF_USERS, {"gallery": gallery.id, "users": batch}).all())
         palms: dict[str, list[Floats]] = defaultdict(list)
@@ -71,7 +67,8 @@ def renew(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> None:
         for user_id in batch:
             row: dict[str, object] = {"revision": gallery.revision, "user_id": None, "sealed": None}
             if user_id in palms:
-                sketch = of_sums(gallery, np.stack(palms[user_id]))
+                sums = np.stack(palms[user_id])
+                sketch = sums if rows is None else sums @ rows.T
                 row |= {"user_id": user_id, "sealed": sealed(tx, gallery, user_id, sketch)}
             if user_id in known:
                 rewritten.append(row | {"key": known[user_id]})

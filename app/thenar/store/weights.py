@@ -73,7 +73,7 @@ def write(tx: Transaction, gallery: Gallery, *, without: Sequence[int] = ()) -> 
     """Write the weights whole, leaving out these samples."""
     if not _has_samples(tx, gallery, MATRIX_SAMPLES + len(without)):
         return discard(tx, gallery)
-    triangle = _current(tx, gallery) - triangle_of(templates.rows_of_samples(tx, gallery, without))
+    triangle = _current(tx, gallery) - _triangle_of(templates.rows_of_samples(tx, gallery, without))
     return store(tx, gallery, triangle)
 
 
@@ -91,17 +91,21 @@ def discard(tx: Transaction, gallery: Gallery) -> Gallery:
     return galleries.save(tx, replace(gallery, solved_revision=gallery.revision))
 
 
-def triangle_of(batches: Iterable[Floats]) -> Triangle:
-    """The matrix of these rows of H, which lie on the grid and come at most two million at a time."""
+def packed(product: Doubles) -> Triangle:
+    return (product[_LOWER] / _UNIT).astype(np.int64)
+
+
+def _triangle_of(batches: Iterable[Floats]) -> Triangle:
+    """The matrix of these rows of H. Double precision holds that of a batch exactly."""
     triangle = np.zeros(np.count_nonzero(_LOWER), np.int64)
     for rows in batches:
-        triangle += (gram(np.pad(rows, ((0, 0), (0, 1)), constant_values=1))[_LOWER] / _UNIT).astype(np.int64)
+        triangle += packed(gram(np.pad(rows, ((0, 0), (0, 1)), constant_values=1)))
     return triangle
 
 
 def _current(tx: Transaction, gallery: Gallery) -> Triangle:
     sealed = tx.sql.scalar(select(weights.c.sealed).where(weights.c.gallery_id == gallery.id))
-    triangle = triangle_of(templates.hidden_rows(tx, gallery, since=gallery.solved_revision if sealed else -1))
+    triangle = _triangle_of(templates.hidden_rows(tx, gallery, since=gallery.solved_revision if sealed else -1))
     if sealed:
         triangle += np.frombuffer(tx.cipher.open(sealed, *context(gallery.id, gallery.version)), "<i8")
     return triangle
