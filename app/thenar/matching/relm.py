@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dsymv
 
 from thenar.arrays import Doubles, Floats
 
@@ -68,7 +69,11 @@ class Inverse:
     def times(self, hidden: Floats) -> Doubles:
         """[m, nodes] -> [m, nodes]."""
         rows = hidden.astype(np.float64)
-        return np.dot(rows, self.base) - (rows @ self.corrections.T) @ self.corrections
+        if len(rows) == 1 and isinstance(self.base, np.ndarray):  # reading the matrix is the cost, and this reads half
+            whole = dsymv(1.0, self.base.T, rows[0])[None]
+        else:
+            whole = np.dot(rows, self.base)
+        return whole - (rows @ self.corrections.T) @ self.corrections
 
     def _folded_if_due(self) -> Self:
         samples, nodes = self.corrections.shape
