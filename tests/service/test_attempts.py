@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import update
 
 from tests.palms import drawn
-from tests.service.calls import Caller, in_process, refusal, shots
-from thenar.matching.scale import false_match_rate
+from tests.service.calls import Caller, in_process, refusal, settings_for, shots
+from thenar.matching import search
 from thenar.service import guessing
 from thenar.store import tables
 from thenar.store.store import open_store
@@ -94,28 +94,34 @@ def test_limits_are_shared_by_replicas_and_end_with_time(settings):
         assert door.who(1) == "alice"
 
 
-def test_past_the_limit_a_match_must_be_better_by_what_the_further_tries_are_worth(settings, monkeypatch):
-    monkeypatch.setattr(guessing, "FURTHER_TRIES", 4)
-    with in_process(settings.model_copy(update={"misses_per_minute": 1})) as client:
+@pytest.mark.parametrize(("score", "status"), [(0.69, 429), (0.71, 200)])
+def test_past_the_limit_a_match_must_be_better(tmp_path, monkeypatch, score, status):
+    with in_process(settings_for(tmp_path, misses_per_minute=1)) as client:
         admin = Caller(client).in_new_gallery("door")
         admin.enroll("alice", shots(1, 0))
         door = admin.with_key("match")
-        score = door.identify(OWN).json()["score"]
-        assert door.identify(OWN, threshold=score - 0.19).json()["match"]
-        assert door.identify(OTHER).status_code == 200
+        assert [door.identify(OTHER).status_code for _ in range(2)] == [200, 429]
+        monkeypatch.setattr(search, "to_score", lambda _: score)  # a drawn palm always scores 1
+        assert door.identify(OWN).status_code == status
+        assert admin.with_key("match").identify(OWN).json()["score"] == score
 
-        assert door.identify(OWN, threshold=score - 0.21).json()["match"]
-        narrowly, strangely = door.identify(OWN, threshold=score - 0.19), door.identify(OTHER)
-        assert refusal(narrowly) == refusal(strangely) == (429, "too_many_attempts")
-        assert narrowly.json().keys() == strangely.json().keys()
 
-        assert door.who(1) == "alice"
+def test_a_key_that_has_used_up_its_further_tries_answers_nobody(tmp_path):
+    with in_process(settings_for(tmp_path, misses_per_minute=1)) as client:
+        admin = Caller(client).in_new_gallery("door")
+        admin.enroll("alice", shots(1))
+        door = admin.with_key("match", min_threshold=0.95)  # 0.05 is left to rise by, which is worth 3 tries
+        assert [door.identify(OTHER).status_code for _ in range(2)] == [200, 429]
+        assert door.identify(drawn(1)).json()["threshold"] == 1
         door.identify(OTHER)
-        assert refusal(door.identify(OWN)) == (429, "too_many_attempts")
+        assert refusal(door.identify(drawn(1))) == (429, "too_many_attempts")
 
 
-def test_the_raise_pays_for_the_further_tries():
-    assert guessing.FURTHER_TRIES * false_match_rate(0.5 + guessing.RAISED_BY) == pytest.approx(false_match_rate(0.5))
+@pytest.mark.parametrize(
+    ("usual", "raised", "misses"), [(0.5, 0.7, 6000), (0.8, 1.0, 6000), (0.9, 1.0, 600), (1.0, 1.0, 60)]
+)
+def test_the_raise_pays_for_the_further_tries(usual, raised, misses):
+    assert (guessing.raised(usual), guessing.most_misses(60, usual)) == (pytest.approx(raised), misses)
 
 
 def test_a_clock_that_is_set_back_prolongs_no_pause(settings):

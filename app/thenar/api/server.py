@@ -1,5 +1,6 @@
 """Running the application under uvicorn."""
 
+import gc
 import logging.config
 import multiprocessing
 import os
@@ -87,7 +88,9 @@ def worker() -> FastAPI:
         threading.Thread(target=follow, args=[supervisor], daemon=True).start()
     logging.captureWarnings(True)
     keep_freed_memory()
-    return create_app()
+    app = create_app()
+    gc.freeze()  # or a full collection would now and then go through every library's objects, while a door waits
+    return app
 
 
 def listen(host: str, port: int) -> socket.socket:

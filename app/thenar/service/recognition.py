@@ -79,13 +79,12 @@ def identify(
 ) -> Search:
     with service.store.glancing() as tx:
         target = gallery_for(tx, caller, gallery)
-        past_limit = service.guessing.is_past_limit(tx, caller)
+        misses = service.guessing.misses(tx, caller)
     extractor = service.extractor(target)
     (showing,) = showings(uploads, target.bands, exactly=1)
     index = service.cache.index(target)
     usual = threshold_for(caller, threshold, identify_threshold(len(index)))
-    raised = usual + guessing.RAISED_BY
-    threshold = raised if past_limit else usual
+    threshold = service.guessing.threshold_after(caller, misses, usual)
     with service.matching.taken(TURN_SECONDS):
         palm = _palm_in(showing, target.capture, live=live or caller.live)
         with stage("search"):
@@ -93,12 +92,12 @@ def identify(
     decided = Admission()
     if matches:
         with service.store.glancing() as tx:
-            if matches[0].score < raised:  # parallel tries may have reached the limit meanwhile
-                past_limit = service.guessing.is_past_limit(tx, caller)
-                matches = [] if past_limit else matches
+            if matches[0].score < guessing.raised(usual):  # parallel tries may have reached the limit meanwhile
+                misses = service.guessing.misses(tx, caller)
+                matches = [] if misses >= service.guessing.limit else matches
             decided = admission.decide(tx, target, matches, threshold)
     if not matches:
-        service.guessing.count_miss(caller, past_limit=past_limit)
+        service.guessing.count_miss(caller, earlier=misses)
     admission.note(service, caller, target, "identify", decided)
     return Search(target.name, threshold, decided)
 
