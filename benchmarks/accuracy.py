@@ -10,19 +10,16 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from thenar.service.palm_checks import Offer, by_palm
 
-from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
-from thenar.errors import ThenarError
-from thenar.features.extraction import Extractor
-from thenar.features.methods import REGULARISATION
+import thenar
+from benchmarks.real_sets import CAPTURES, TUNING_PALMS, one_thread, palm_files, palm_in, print_table
+from thenar.features.line_code import line_code
 from thenar.lab.evaluation import metrics
-from thenar.matching import relm
+from thenar.matching.comparer import Comparer
 from thenar.matching.scale import identify_threshold
-from thenar.matching.search import Scorer, score, search
 
 ENROLLED = 3
-STRANGERS_A_PROBE = 100  # for the equal error rate
+STRANGERS_A_PROBE = 30  # for the equal error rate
 
 # Model-labelled: these show another palm than their folder's other images do.
 MISFILED = {
@@ -36,89 +33,83 @@ MISFILED = {
 
 class RealSet:
     def __init__(self, folder):
-        self.name, self.files, self._extractor = folder.name, palm_files(folder), Extractor()
-        every = [file for files in self.files.values() for file in files]
-        self.palms = {file: palm_in(file.read_bytes(), CAPTURES[self.name]) for file in every}
-        self.first = {palm: list(filter(self.palms.get, files[:ENROLLED])) for palm, files in self.files.items()}
+        self.name, self.files, self._palms = folder.name, palm_files(folder), {}
+
+    def palm(self, file):
+        if file not in self._palms:
+            self._palms[file] = palm_in(file, CAPTURES[self.name])
+        return self._palms[file]
+
+    def first(self, name):
+        return list(filter(None, map(self.palm, self.files[name][:ENROLLED])))
+
+    def returns(self, name):
+        """The second visit's images, or all that are not enrolled where there was one visit."""
+        rest = self.files[name][ENROLLED:]
+        return [file for file in rest if file.name.startswith("2_")] or rest
 
     @cached_property
     def lines(self):
-        """Each palm's first images, odd ones included."""
-        return {palm: np.stack([self.probe(file).lines for file in own]) for palm, own in self.first.items() if own}
+        """Of each palm's first images, odd ones included."""
+        return {name: np.stack(list(map(line_code, own))) for name in self.files if (own := self.first(name))}
 
-    def enrolled(self, palm):
-        """The templates that /enroll keeps, when each picture that it refuses is left out."""
-        probes = [(self.palms[file], self.probe(file)) for file in self.first[palm]]
-        offers = [Offer(position, found, None, probe, probe.template) for position, (found, probe) in enumerate(probes)]
-        while True:
-            try:
-                return [offer.template for group in by_palm(offers) for offer in group]
-            except ThenarError as error:
-                offers = [offer for offer in offers if offer.position != error.facts["image"]]
-
-    def probe(self, file):
-        return self._extractor.probe(self.palms[file].crop, self.palms[file].place)
-
-    def returns(self, palm):
-        """The second visit's images, or all that are not enrolled where there was one visit."""
-        rest = self.files[palm][ENROLLED:]
-        return [file for file in rest if file.name.startswith("2_")] or rest
+    @property
+    def refused(self):
+        return f"{sum(palm is None for palm in self._palms.values())} of {len(self._palms):,}"
 
 
-class Gallery:
-    def __init__(self, real, names):
-        self.names, self._real = [name for name in names if real.first[name]], real
-        self._templates = [real.enrolled(name) for name in self.names]
-        rows = [(each.hidden, user) for user, own in enumerate(self._templates) for each in own]
-        hidden, users = zip(*rows, strict=True)
-        self.outputs = relm.fit(np.stack(hidden), users, REGULARISATION).outputs
-        self.threshold = identify_threshold(len(self.names))
-
-    def lines(self, user):
-        return np.stack([each.lines for each in self._templates[user]])
-
-    def identify(self, file):
-        found = self._real.palms[file] and search(self._real.probe(file), self, self.threshold)
-        return self.names[found[0].user] if found else None
-
-    def would_match(self, file, name):
-        """Whether comparing with everyone would find this user."""
-        if not self._real.palms[file] or name not in self.names:
-            return False
-        return score(self._real.probe(file), self.lines(self.names.index(name))) >= self.threshold
+def enrol(gallery, name, palms):
+    """As an integrator would: each picture that is refused is left out."""
+    while palms:
+        try:
+            return gallery.enroll(name, *palms)
+        except thenar.ThenarError as refusal:
+            del palms[refusal.facts["image"]]
+    return None
 
 
 def recognition(real):
     """Every third palm is a stranger."""
-    strangers = list(real.files)[2::3]
-    members = [palm for palm in real.files if palm not in strangers]
-    gallery, count = Gallery(real, members), Counter()
-    for palm in members:
-        for file in real.returns(palm):
-            named = gallery.identify(file)
-            lost = named != palm and gallery.would_match(file, palm)
-            count.update(returns=1, recognised=named == palm, mistaken=named not in (palm, None), lost=lost)
-    admitted = [gallery.identify(file) is not None for palm in strangers for file in real.files[palm]]
+    names, gallery = list(real.files), thenar.Gallery(CAPTURES[real.name])
+    strangers = names[2::3]
+    for name in names:
+        if name not in strangers:
+            enrol(gallery, name, real.first(name))
+    count, held_out = Counter(), Counter()
+    for number, name in enumerate(names):
+        for file in real.files[name] if name in strangers else real.returns(name):
+            palm = real.palm(file)
+            named = gallery.identify(palm).user_id if palm else None
+            if name in strangers:
+                outcome = Counter(strangers=1, admitted=named is not None)
+            else:
+                missed = palm and named != name and name in gallery
+                lost = bool(missed and gallery.verify(name, palm, threshold=identify_threshold(len(gallery))))
+                outcome = Counter(returns=1, recognised=named == name, mistaken=named not in (name, None), lost=lost)
+            count.update(outcome)
+            held_out.update(outcome if number >= TUNING_PALMS else {})
     return [
         real.name,
-        len(gallery.names),
+        len(gallery),
         _share(count["recognised"], count["returns"]),
+        _share(held_out["recognised"], held_out["returns"]) if held_out else "",
         count["mistaken"],
-        f"{sum(admitted)} of {len(admitted):,}",
-        _share(sum(palm is None for palm in real.palms.values()), len(real.palms)),
-        _share(count["lost"], count["lost"] + count["recognised"]),
+        f"{count['admitted']} of {count['strangers']:,}",
+        real.refused,
+        count["lost"],
     ]
 
 
 def verification(real):
     """All palms are enrolled, and each probe meets its own palm and a random sample of the others."""
     random, rows = np.random.default_rng(0), []
-    for palm, own in real.lines.items():
-        others = [lines for name, lines in real.lines.items() if name != palm]
-        files = real.returns(palm)[:: 4 if real.name == "tongji" else 1]  # images 1, 5 and 9
-        for file in filter(real.palms.get, files):
-            scorer, chosen = Scorer(real.probe(file)), random.choice(len(others), STRANGERS_A_PROBE, replace=False)
-            rows.append((_is_misfiled(file), scorer.score(own), *(scorer.score(others[user]) for user in chosen)))
+    for name, own in real.lines.items():
+        others = [lines for other, lines in real.lines.items() if other != name]
+        files = real.returns(name)[:: 4 if real.name == "tongji" else 1]  # images 1, 5 and 9
+        for file in filter(real.palm, files):
+            comparer = Comparer(line_code(real.palm(file)))
+            chosen = [others[user] for user in random.choice(len(others), STRANGERS_A_PROBE, replace=False)]
+            rows.append((_is_misfiled(file), *map(comparer.score, (own, *chosen))))
     table = np.array(rows)
     yield _error_rates(real.name, table[:, 1:])
     if table[:, 0].any():
@@ -126,11 +117,13 @@ def verification(real):
 
 
 def other_hands(real):
-    """Each image against the samples of its owner's other hand."""
-    other = {palm: palm[:-1] + {"l": "r", "r": "l"}[palm[-1]] for palm in real.files}
-    pairs = [(file, other[palm]) for palm, files in real.files.items() for file in files if not _is_misfiled(file)]
+    """Each image against the samples of its owner's other hand, which the comparison meets in the mirror."""
     scores = [
-        score(real.probe(file), real.lines[palm]) for file, palm in pairs if real.palms[file] and palm in real.lines
+        Comparer(line_code(real.palm(file))).score(real.lines[other])
+        for name, files in real.files.items()
+        if (other := name[:-1] + {"l": "r", "r": "l"}[name[-1]]) in real.lines
+        for file in files
+        if real.palm(file) and not _is_misfiled(file)
     ]
     return [real.name, f"{len(scores):,}", *((np.array(scores) >= threshold).sum() for threshold in (0.3, 0.4, 0.5))]
 
@@ -155,7 +148,7 @@ def measure(data, name):
     return (
         [recognition(real)],
         list(verification(real)) if name in ("tongji", "iitd") else [],
-        [other_hands(real)] if name in ("iitd", "casia") else [],
+        [other_hands(real)] if name in ("iitd", "casia", "hands-11k") else [],
     )
 
 
@@ -168,7 +161,7 @@ def main():
     with ProcessPoolExecutor(options.processes, initializer=one_thread) as pool:
         tables = zip(*pool.map(partial(measure, options.data), options.sets), strict=True)
     headers = (
-        ["set", "users", "recognised", "taken for another", "strangers admitted", "refused", "lost by the shortlist"],
+        ["set", "users", "recognised", "of the palms held out", "taken for another", "admitted", "refused", "lost"],
         ["set", "strangers' pairs", "EER", "FNMR at an FMR of 1 in 10,000"],
         ["set", "pairs of one person's two hands", "reach 0.3", "reach 0.4", "reach 0.5"],
     )

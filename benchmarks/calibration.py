@@ -1,4 +1,4 @@
-"""Fit the score scale, and count false matches on every set under every condition. See docs/scores.md.
+"""Check the score scale: count false matches on every set under every condition. See docs/scores.md.
 
 python -m benchmarks.calibration PALM_DATA WORK_DIR
 """
@@ -11,38 +11,56 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from benchmarks.spoiling import PALM_WIDTH, SPOILERS, dirty, smudged
 
-from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
-from thenar.features.extraction import Extractor
-from thenar.matching.scale import ONE_IN_A_THOUSAND, TENFOLD, VERIFY_THRESHOLD, false_match_rate, to_score
-from thenar.matching.search import Scorer
+from benchmarks.real_sets import CAPTURES, TUNING_PALMS, one_thread, palm_files, palm_in, print_table
+from thenar.features.line_code import line_code
+from thenar.imaging.decoding import decode
+from thenar.imaging.quality import ENROLMENT_QUALITY
+from thenar.lab.drawing import situations, spoiling
+from thenar.matching.comparer import Comparer
+from thenar.matching.scale import ONE_IN_A_THOUSAND, VERIFY_THRESHOLD, false_match_rate, to_score
 
 THRESHOLDS = (0.3, 0.4, 0.5)
-MARGIN = 0.5  # evidence added to the worst level that was measured, for cameras that were not
+BURST_FRAMES = 5
 
 
 @dataclass(frozen=True)
 class Condition:
     name: str
     samples: int = 3
-    palms: int = 100
-    probes: int = 100
-    spoil: object = None
+    palms: int = 60
+    probes: int = 40
+    spoil: object = None  # what the camera does
+    mark: object = None  # what everyone wears
+    burst: bool = False
+
+
+def out_of_focus(picture, random):
+    """About the most that an enrolment may be."""
+    return cv2.GaussianBlur(picture, (0, 0), 3)
+
+
+def faded_henna(picture, roi, random):
+    return situations.with_henna(picture, roi, random, strength=0.3)
 
 
 CONDITIONS = (
-    Condition("1 sample", samples=1, palms=200),
-    Condition("3 samples", palms=200, probes=150),
-    Condition("10 samples", samples=10),
-    # Behind dirt a comparison takes several times as long.
-    *(Condition(spoil.__name__, probes=40 if spoil in (dirty, smudged) else 100, spoil=spoil) for spoil in SPOILERS),
+    Condition("1 sample", samples=1, palms=120, probes=100),
+    Condition("3 samples", palms=100, probes=60),
+    Condition("10 samples", samples=10, palms=40),
+    *(Condition(spoil.__name__.replace("_", " "), spoil=spoil) for spoil in (*spoiling.SPOILERS, out_of_focus)),
+    Condition("bursts", samples=1, spoil=spoiling.like_a_webcam, burst=True),
+    Condition("dirty bursts", samples=1, palms=40, spoil=spoiling.dirty, burst=True),
+    Condition("one stamp", samples=1, mark=situations.with_a_stamp),
+    Condition("one henna design", samples=1, mark=situations.with_henna),
+    Condition("the same, faded", samples=1, mark=faded_henna),
 )
 
 
-def measure(folder, condition, result):
-    """Save a row (evidence, samples, same palm) for every probe against every user, and the refusals."""
-    palms = list(palm_files(folder).values())[: condition.palms]
+def measure(folder, condition, tuning, result):
+    """Save a row (evidence, same palm) for every probe against every user, and the refusals."""
+    palms = list(palm_files(folder).values())
+    palms = (palms if tuning else palms[TUNING_PALMS:] or palms)[: condition.palms]
     enrolled = [files[: max(min(condition.samples, len(files) - 1), 1)] for files in palms]
     # The last file of every palm, then the last but one, and so on.
     spare = sorted(
@@ -51,108 +69,102 @@ def measure(folder, condition, result):
         for place, file in enumerate(reversed(files[len(enrolled[palm]) :]))
     )[: condition.probes]
 
-    random, extractor, accepted = np.random.default_rng(0), Extractor(), []
+    random, accepted = np.random.default_rng(0), []
 
-    def read(file):
-        image = spoiled(file, condition.spoil, random) if condition.spoil else file.read_bytes()
-        palm = palm_in(image, CAPTURES[folder.name])
-        accepted.append(palm is not None)
-        return palm and extractor.probe(palm.crop, palm.place)
+    def read(file, least_quality=0):
+        palm = palm_in(shown(file, condition, random), CAPTURES[folder.name])
+        accepted.append(palm is not None and palm.quality >= least_quality)
+        return [line_code(palm)] if accepted[-1] else []
 
-    users = {palm: [probe.lines for probe in map(read, files) if probe] for palm, files in enumerate(enrolled)}
-    users = {palm: np.stack(lines) for palm, lines in users.items() if lines}
+    users = [[lines for file in files for lines in read(file, ENROLMENT_QUALITY)] for files in enrolled]
+    users = {palm: np.stack(lines) for palm, lines in enumerate(users) if lines}
     rows = []
     for _, palm, file in spare:
-        if probe := read(file):
-            scorer = Scorer(probe)
-            rows += [(scorer.evidence(lines), len(lines), user == palm) for user, lines in users.items()]
-    np.savez(result, rows=np.reshape(rows, (-1, 3)), accepted=accepted)
+        for comparer in map(Comparer, read(file)):
+            rows += [(comparer.evidence(lines), user == palm) for user, lines in users.items()]
+    np.savez(result, rows=np.reshape(rows, (-1, 2)), accepted=accepted)
 
 
-def spoiled(file, spoil, random):
-    zoom = min(PALM_WIDTH / palm_width(file.parents[1]), 1)
-    picture = cv2.resize(cv2.imread(file, cv2.IMREAD_ANYCOLOR), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".bmp", spoil(picture, random))[1].tobytes()
+def shown(file, condition, random):
+    """The file itself, or under the condition a picture or a burst in which the palm is `PALM_WIDTH` pixels wide."""
+    if not (condition.spoil or condition.mark):
+        return file
+    folder, picture = file.parents[1], decode(file.read_bytes())
+    zoom = min(spoiling.PALM_WIDTH / palm_width(folder) * picture.size[0] / picture.pixels.shape[1], 1)
+    pixels = cv2.resize(picture.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    if condition.mark:
+        palm = palm_in(bmp(pixels), CAPTURES[folder.name])
+        marked = condition.mark(np.atleast_3d(pixels), palm.roi, random) if palm else np.atleast_3d(pixels)
+        return bmp(marked if pixels.ndim == 3 else marked[..., marked.shape[2] // 2])
+    frames = [wavering(pixels, random) for _ in range(BURST_FRAMES)] if condition.burst else [pixels]
+    return [bmp(condition.spoil(frame, random)) for frame in frames]
+
+
+def wavering(pixels, random):
+    shift = np.column_stack([np.eye(2), random.normal(0, 1.5, 2)])
+    return cv2.warpAffine(pixels, shift, pixels.shape[1::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+
+
+def bmp(pixels):
+    return cv2.imencode(".bmp", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
 
 
 @cache
 def palm_width(folder):
-    palms = (palm_in(files[0].read_bytes(), CAPTURES[folder.name]) for files in list(palm_files(folder).values())[:9])
-    return np.median([np.linalg.norm(palm.roi[0] - palm.roi[1]) for palm in palms if palm])
+    palms = (palm_in(files[0], CAPTURES[folder.name]) for files in list(palm_files(folder).values())[:9])
+    return np.median([palm.side for palm in palms if palm])
 
 
-class Cell:
-    """One set under one condition."""
+class Trials:
+    """Some sets under some conditions."""
 
-    def __init__(self, result):
-        with np.load(result) as saved:
-            rows, self.accepted = saved["rows"], saved["accepted"]
-        self.strangers, self.mates = rows[rows[:, 2] == 0, :2], rows[rows[:, 2] == 1, :2]
-        evidence, samples = self.strangers.T
-        self.evidence = evidence - TENFOLD * np.log10(samples)
-        self.level = np.quantile(self.evidence, 0.999) if len(evidence) >= 1000 else 0
+    def __init__(self, results):
+        saved = [dict(np.load(result)) for result in results]
+        rows, self.accepted = (np.concatenate([each[name] for each in saved]) for name in ("rows", "accepted"))
+        self.strangers, self.mates = rows[rows[:, 1] == 0, 0], rows[rows[:, 1] == 1, 0]
 
-    def false_matches(self, level=ONE_IN_A_THOUSAND):
-        scores = np.array([to_score(*pair, level) for pair in self.strangers])
-        return np.array([(scores >= threshold).sum() for threshold in THRESHOLDS])
-
-    def recognised(self):
-        return sum(to_score(*pair) >= VERIFY_THRESHOLD for pair in self.mates)
-
-
-def fitted_level(cells):
-    return max(cell.level for cell in cells) + MARGIN
+    def row(self):
+        scores = np.array([to_score(evidence) for evidence in self.strangers])
+        return [
+            f"{len(scores):,}",
+            " / ".join(f"{len(scores) * false_match_rate(threshold):,.0f}" for threshold in THRESHOLDS),
+            " / ".join(str(np.sum(scores >= threshold)) for threshold in THRESHOLDS),
+            f"{np.quantile(self.strangers, 0.999):.1f}" if len(scores) else "",
+            f"{1 - self.accepted.mean():.1%}",
+            f"{np.mean([to_score(evidence) >= VERIFY_THRESHOLD for evidence in self.mates]):.1%}",
+        ]
 
 
-def report(cells):
-    def counts(numbers):
-        return " / ".join(f"{number:,.0f}" for number in numbers)
-
-    def summary(group, level=ONE_IN_A_THOUSAND):
-        pairs = sum(len(cell.strangers) for cell in group)
-        allowed = [pairs * false_match_rate(threshold) for threshold in THRESHOLDS]
-        return [f"{pairs:,}", counts(allowed), counts(sum(cell.false_matches(level) for cell in group))]
-
-    print(f"Fitted level: {fitted_level(cells.values()):.2f}; shipped: {ONE_IN_A_THOUSAND}")
-    pooled = np.concatenate([cell.evidence for cell in cells.values()])
-    tail = np.quantile(pooled, [0.99, 0.999, 0.9999, 1])
-    print(f"Evidence that 1 in 100, 1,000, 10,000 and all {len(pooled):,} strangers' pairs reach: {tail.round(1)}\n")
-    rows = []
-    for name in CAPTURES:
-        own = [cell for (owner, _), cell in cells.items() if owner == name]
-        level = fitted_level([cell for (owner, _), cell in cells.items() if owner != name])
-        rows.append([name, *summary(own), f"{level:.2f}", summary(own, level)[-1]])
-    print_table(["set", "pairs", "allowed", "measured", "level fitted without the set", "measured with it"], rows)
-
-    rows = []
-    for condition in CONDITIONS:
-        group = [cells[name, condition] for name in CAPTURES]
-        recognised = sum(cell.recognised() for cell in group) / sum(len(cell.mates) for cell in group)
-        refused = 1 - np.concatenate([cell.accepted for cell in group]).mean()
-        rows.append([condition.name, *summary(group), f"{refused:.1%}", f"{recognised:.1%}"])
-    print_table(["condition", "pairs", "allowed", "measured", "images refused", "the rest verified"], rows)
-
-    def entry(cell):
-        return f"{counts(cell.false_matches())} of {len(cell.strangers):,}"
-
-    print_table(["", *CAPTURES], [[c.name, *(entry(cells[name, c]) for name in CAPTURES)] for c in CONDITIONS])
+def report(results, by_cell):
+    pooled = Trials(results.values())
+    tail = np.quantile(pooled.strangers, [0.99, 0.999, 0.9999, 1]).round(1)
+    print(f"The scale puts 1 stranger in 1,000 at the evidence {ONE_IN_A_THOUSAND}.")
+    print(f"1 in 100, 1,000, 10,000 and the highest of all {len(pooled.strangers):,} pairs reach {tail}\n")
+    header = ["", "pairs", "allowed", "measured", "1 in 1,000 reach", "images refused", "the rest verified"]
+    for name_of in (lambda key: key[0], lambda key: key[1].name, *([lambda key: f"{key[0]}, {key[1].name}"] * by_cell)):
+        names = dict.fromkeys(map(name_of, results))
+        groups = {name: Trials(result for key, result in results.items() if name_of(key) == name) for name in names}
+        print_table(header, ([name, *trials.row()] for name, trials in {**groups, "all": pooled}.items()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="keeps what was measured, so that a stopped run goes on")
+    parser.add_argument("--sets", nargs="+", default=list(CAPTURES))
+    parser.add_argument("--conditions", nargs="+", default=[condition.name for condition in CONDITIONS])
+    parser.add_argument("--tuning", action="store_true", help="use the palms that are set aside for tuning")
+    parser.add_argument("--by-cell", action="store_true", help="also give each set under each condition")
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    results = {(name, c): options.work / f"{name} {c.name}.npz" for c in CONDITIONS for name in CAPTURES}
+    conditions = [condition for condition in CONDITIONS if condition.name in options.conditions]
+    results = {(name, c): options.work / f"{name} {c.name}.npz" for c in conditions for name in options.sets}
     with ProcessPoolExecutor(options.processes, initializer=one_thread) as pool:
-        jobs = [
-            pool.submit(measure, options.data / name, c, to) for (name, c), to in results.items() if not to.exists()
-        ]
-        for job in jobs:
+        missing = ((name, c, result) for (name, c), result in results.items() if not result.exists())
+        for job in [pool.submit(measure, options.data / name, c, options.tuning, to) for name, c, to in missing]:
             job.result()
-    report({key: Cell(result) for key, result in results.items()})
+    report(results, options.by_cell)
 
 
 if __name__ == "__main__":

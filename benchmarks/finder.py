@@ -1,6 +1,6 @@
 """How the palm finder and the quality figure hold up: the tables of docs/pictures.md.
 
-python benchmarks/finder.py "$PALM_DATA"
+python -m benchmarks.finder "$PALM_DATA"
 """
 
 import sys
@@ -9,27 +9,28 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import scenes
-from real_sets import palm_files, print_table
 
-from thenar.features.extraction import Extractor
-from thenar.imaging.acquisition import acquire, inspect
+import thenar
+from benchmarks import scenes
+from benchmarks.real_sets import palm_files, print_table
+from thenar.features.line_code import line_code
+from thenar.imaging.acquisition import inspect
 from thenar.imaging.decoding import decode
+from thenar.imaging.quality import ENROLMENT_QUALITY, LEAST_QUALITY
+from thenar.imaging.skew import unskewed
+from thenar.matching.comparer import Comparer
 from thenar.matching.scale import VERIFY_THRESHOLD
-from thenar.matching.search import score
 
 PALMS = 20  # of each set, at most
 EMPTY_SCENES = 200
-QUALITY_BANDS = (0, 0.12, 0.3, 0.5, 0.7, 1.001)
-EXTRACTOR = Extractor()
+QUALITY_BANDS = (0, LEAST_QUALITY, 0.35, ENROLMENT_QUALITY, 0.7, 1.001)
 
 
 def returning(folder, capture):
     """For some palms: the line codes of three pictures, and the file of another."""
     palms = [files for files in palm_files(folder).values() if len(files) > 3]
     for files in palms[:: max(1, len(palms) // PALMS)][:PALMS]:
-        samples = [acquire([file.read_bytes()], capture) for file in files[:3]]
-        yield np.stack([EXTRACTOR.probe(palm.crop, palm.place).lines for palm in samples]), files[-1].read_bytes()
+        yield np.stack([line_code(thenar.read(file, capture)) for file in files[:3]]), files[-1].read_bytes()
 
 
 def inspected(picture, capture):
@@ -37,7 +38,7 @@ def inspected(picture, capture):
 
 
 def is_recognised(palm, lines):
-    return score(EXTRACTOR.probe(palm.crop, palm.place), lines) >= VERIFY_THRESHOLD
+    return Comparer(line_code(palm)).score(lines) >= VERIFY_THRESHOLD
 
 
 def scene_rows(root):
@@ -45,7 +46,7 @@ def scene_rows(root):
     for name in ("coep", "phone", "hands-11k"):
         for lines, file in returning(root / name, "hand"):
             pixels = decode(file).pixels
-            hands.append((lines, scenes.cut_free(pixels, acquire([file], "hand").place * pixels.shape[1::-1])))
+            hands.append((lines, scenes.cut_free(pixels, unskewed(thenar.read(file)).place * pixels.shape[1::-1])))
     random = np.random.default_rng(7)
     for scene in scenes.SCENES:
         recognised, refusals = 0, Counter()

@@ -1,10 +1,11 @@
 """The real sets that the benchmarks read, laid out as `<set>/<palm>/<visit>_<nn>.<ext>`."""
 
+from itertools import chain
+
 import cv2
 from threadpoolctl import threadpool_limits
 
-from thenar.errors import UnusableImageError
-from thenar.imaging.acquisition import acquire
+import thenar
 
 CAPTURES = {
     "tongji": "roi",
@@ -16,6 +17,7 @@ CAPTURES = {
     "phone": "hand",
     "hands-11k": "hand",
 }
+TUNING_PALMS = 120  # the first of each set; the others are kept for measuring
 
 
 def palm_files(folder):
@@ -24,10 +26,10 @@ def palm_files(folder):
 
 
 def palm_in(image, capture):
-    """The palm in a file's bytes, or None where the service would refuse it."""
+    """The palm in an image or a burst, or None where the service would refuse it."""
     try:
-        return acquire([image], capture)
-    except UnusableImageError:
+        return thenar.read(image, capture)
+    except thenar.UnusableImageError:
         return None
 
 
@@ -37,6 +39,6 @@ def one_thread():
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
+    for row in chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
     print()

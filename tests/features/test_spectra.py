@@ -7,7 +7,7 @@ from thenar.lab.drawing.palm import draw_palm
 
 
 def line_map(band):
-    return maps_of(band, CLOSE)[0]
+    return maps_of(band, CLOSE).lines
 
 
 def test_spectra_add_up_to_the_picture_again():

@@ -65,9 +65,12 @@ def _followed(frames: list[list[Picture]], refusals: list[UnusableImageError], *
         kept.intersection_update(liveness.opened([picture.pixels for picture in band], skeletons))
     if live and not kept:
         raise refusal("not_live")
-    followed = [(frames[number], hand) for number in sorted(kept) if (hand := skeletons[number])]
-    refusals += [refusal(fault) for _, hand in followed if (fault := posture.fault_of(hand))]
-    open_palms: list[Frame] = [(bands, hand) for bands, hand in followed if posture.fault_of(hand) is None]
+    open_palms: list[Frame] = []
+    for bands, hand in ((frames[number], skeletons[number]) for number in sorted(kept)):
+        if hand and (fault := posture.fault_of(hand)):
+            refusals.append(refusal(fault))
+        elif hand:
+            open_palms.append((bands, hand))
     return open_palms if open_palms or live else _spread([(bands, None) for bands in frames], _MOST_SEARCHED)
 
 

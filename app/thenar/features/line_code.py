@@ -7,6 +7,7 @@ Maps are [MAP_SIZE, MAP_SIZE], with a local variance near one, and zero where no
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -38,6 +39,11 @@ class View:
         """Of the palm square, in map pixels."""
         return MAP_SIZE * CORE_SIZE / self.span
 
+    @property
+    def core(self) -> tuple[slice, slice]:
+        rim = round((MAP_SIZE - self.core_size) / 2)
+        return np.s_[rim:-rim, rim:-rim]
+
 
 # The close view has the wrinkles of a good picture. A webcam smooths those away, and needs the whole palm's creases.
 CLOSE = View(0, CLOSE_SIZE, flattening=0.65, quiet=0.008)
@@ -46,6 +52,7 @@ WIDE = View(1, CROP_SIZE, flattening=0.58, quiet=0.05)
 VIEW_CODE = np.dtype(
     [
         ("maps", np.uint8, (MAP_SIZE, MAP_SIZE)),  # four bits of the line map, then four of the skin map
+        ("crease_share", np.float32),  # see `Maps`
         # These two serve only to tell skin from dirt on the camera.
         ("place", np.float32, (4, 2)),
         ("shading", np.uint8, (SHADING_SIZE, SHADING_SIZE)),
@@ -60,11 +67,22 @@ _LINE_LEVELS, _SKIN_LEVELS = np.repeat(_LEVELS, 16), np.tile(_LEVELS, 16)
 _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
 _ANTIALIAS = 0.75  # crop pixels
 _RIM = np.ones((5, 5), np.uint8)
-_STRONG_LINE = 3.0  # times the energy that a quarter of the palm stays below
+_STRONG_LINE, _DEEP_LINE = 3.0, 12.0  # times the energy that a quarter of the palm stays below
+_PATCH = 0.55  # sides of the palm square
+_CROWDED = (
+    0.85,
+    0.92,
+)  # share of a patch that strong lines fill: a palm's own stay below the first
 _PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
 _CONTRAST_REACH = 1.75  # map pixels
 _QUIET_PATCH = 0.06  # share of the mean contrast below which a patch is not lifted further
 _TINY = 1e-9
+
+
+class Maps(NamedTuple):
+    lines: Floats
+    skin: Floats  # the same without the strong lines, which could be ink
+    crease_share: float  # of the palm square that deep lines cover; none, where lines are too crowded to be creases
 
 
 def line_code(palm: Palm) -> Codes:
@@ -75,8 +93,9 @@ def line_code(palm: Palm) -> Codes:
     for view in (CLOSE, WIDE) if wide else (CLOSE,):
         shown = shown_at(palm, view)
         for number, band in enumerate(shown.crop):
-            lines, skin = map(_stored, maps_of(band, view))
-            codes["views"][number, view.number] = lines << 4 | skin, shown.place, _shading(band)
+            lines, skin, crease_share = maps_of(band, view)
+            maps = _stored(lines) << 4 | _stored(skin)
+            codes["views"][number, view.number] = maps, crease_share, shown.place, _shading(band)
     return codes
 
 
@@ -85,11 +104,15 @@ def shown_at(palm: Palm, view: View) -> Palm:
     return unskewed(palm) if view == CLOSE and is_wide(palm.crop) else palm
 
 
-def maps_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
-    """The line map and the skin map of one band of a crop."""
+def maps_of(band: Pixels, view: View) -> Maps:
+    """Of one band of a crop."""
     creases, seen = creases_of(band, view)
-    skin = seen * ~_strong_lines(creases, seen)
-    return whitened(creases, seen, view), whitened(creases * skin, skin, view)
+    strength = _relative_energy(creases, seen)
+    skin = seen * (strength < _STRONG_LINE)
+    patch = (round(_PATCH * view.core_size),) * 2
+    crowding = cv2.blur((strength >= _STRONG_LINE).astype(np.float32), patch).max()
+    crease_share = np.mean(strength[view.core] >= _DEEP_LINE) * np.interp(crowding, _CROWDED, (1, 0))
+    return Maps(whitened(creases, seen, view), whitened(creases * skin, skin, view), float(crease_share))
 
 
 def creases_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
@@ -99,7 +122,7 @@ def creases_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
     """
     part = band[middle(view.span)]
     seen = np.floor(shrunk(cv2.erode((part != UNSEEN).view(np.uint8), _RIM), MAP_SIZE) + 1e-4)
-    brightness = cv2.GaussianBlur(np.log(filled(part) + _BLACK_LEVEL), (5, 5), _ANTIALIAS)
+    brightness = cv2.GaussianBlur(np.log(filled(part, reaches=(7,)) + _BLACK_LEVEL), (5, 5), _ANTIALIAS)
     return cv2.Laplacian(shrunk(brightness, MAP_SIZE), -1, ksize=3) * seen, seen
 
 
@@ -107,8 +130,8 @@ def whitened(creases: Floats, seen: Floats, view: View) -> Floats:
     rim = WINDOW // 2
     spectra = local_spectra(np.asarray(cv2.copyMakeBorder(creases, rim, rim, rim, rim, cv2.BORDER_CONSTANT)))
     energy = spectra.real**2 + spectra.imag**2
-    floor = view.quiet * energy.mean() / (seen.mean() + _TINY) + _TINY
-    lines = from_spectra(spectra * (_PASSED / (energy + floor) ** view.flattening)) * seen
+    floor = view.quiet * float(energy.mean()) * seen.size / max(np.count_nonzero(seen), 1) + _TINY
+    lines = from_spectra(spectra * (_PASSED * np.exp(-view.flattening * np.log(energy + np.float32(floor))))) * seen
     contrast = np.sqrt(_local_energy(lines, seen, _CONTRAST_REACH))
     return lines / (contrast + _QUIET_PATCH * np.vdot(contrast, seen) / (seen.sum() + _TINY) + _TINY)
 
@@ -135,10 +158,10 @@ def shrunk(plane: np.ndarray, size: int) -> Floats:
     return np.asarray(cv2.resize(plane.astype(np.float32, copy=False), (size, size), interpolation=cv2.INTER_AREA))
 
 
-def _strong_lines(creases: Floats, seen: Floats) -> np.ndarray:
-    energy = _local_energy(creases, seen, 1.0)
-    usual = np.sort(energy[::2, ::2][seen[::2, ::2] > 0])
-    return energy >= (_STRONG_LINE * usual[len(usual) // 4] if usual.size else 0)
+def _relative_energy(creases: Floats, seen: Floats) -> Floats:
+    energy = _local_energy(creases, seen, 1.0) * seen
+    ordered = np.sort(energy[::2, ::2][seen[::2, ::2] > 0])
+    return energy / (ordered[len(ordered) // 4] + _TINY) if ordered.size else energy
 
 
 def _local_energy(plane: Floats, seen: Floats, reach: float) -> Floats:

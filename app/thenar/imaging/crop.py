@@ -43,13 +43,16 @@ def is_wide(crop: Pixels) -> bool:
     return bool(np.count_nonzero(crop) > np.count_nonzero(crop[CLOSE]))
 
 
-def filled(band: Pixels) -> Floats:
-    """Continue the skin's tone over the unseen pixels of one band, so that their border is no edge."""
+def filled(band: Pixels, reaches: tuple[int, ...] = (41, 7)) -> Floats:
+    """Continue the skin's tone over the unseen pixels of one band, so that their border is no edge.
+
+    The tone is a local mean over each of the `reaches` in turn, in pixels.
+    """
     picture = band.astype(np.float32)
     if band.all():
         return picture
     seen = (band != UNSEEN).astype(np.float32)
-    tone = picture.sum() / max(seen.sum(), 1)
-    for reach in (41, 7):
+    tone = cv2.sumElems(band)[0] / max(np.count_nonzero(band), 1)
+    for reach in reaches:
         tone = (cv2.blur(picture, (reach, reach)) + 0.01 * tone) / (cv2.blur(seen, (reach, reach)) + 0.01)
     return picture + (1 - seen) * tone

@@ -64,7 +64,8 @@ class Square:
         return self.centre + points @ np.array([self.across, self.down])
 
     def from_picture(self, points: Doubles) -> Doubles:
-        return (points - self.centre) @ np.linalg.pinv([self.across, self.down])
+        normals = np.array([-quarter_turn(self.down), quarter_turn(self.across)])
+        return (points - self.centre) @ normals.T / (normals[0] @ self.across)
 
     def offset_from(self, other: "Square") -> float:
         """How far the ends of its midline lie from the other's, in the other's sides."""

@@ -7,7 +7,7 @@ left to the comparison, which asks that the skin between the strongest lines agr
 import cv2
 import numpy as np
 
-from thenar.arrays import Floats, Mask, Pixels
+from thenar.arrays import Mask, Pixels
 from thenar.imaging.crop import UNSEEN, filled
 
 # Contrasts are differences of log brightness. Each limit is (least, times the picture's median contrast, most).
@@ -35,8 +35,10 @@ def marks_on(contents: Pixels, seen: Mask) -> Mask:
 
 def _past(contrast: np.ndarray, seen: Mask, least: float, times_usual: float, most: float) -> Mask:
     """Some cameras stretch the contrast of every crease."""
-    usual: Floats = contrast[::3, ::3][seen[::3, ::3]]
-    return seen & (contrast > np.clip(times_usual * np.median(usual) if usual.size else 0, least, most))
+    strong, usual = seen & (contrast > least), contrast[::3, ::3][seen[::3, ::3]]
+    if not strong.any() or not usual.size:
+        return strong
+    return strong & (contrast > min(times_usual * np.median(usual), most))
 
 
 def _skin_round(contents: Pixels, seen: Mask) -> Pixels:

@@ -46,7 +46,7 @@ class Scene:
         return (seen * np.float32(max(gain, 1 / 255))).clip(max=1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Skeleton:
     joints: Doubles  # [21, 2] in the picture
     presence: float  # the chance that this is a hand

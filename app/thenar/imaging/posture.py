@@ -4,6 +4,7 @@ The palm square is placed by the affine map that takes a usual hand's joints nea
 foreshortening of a tilted hand, and evens out the shape that relatives, and a person's two hands, have in common.
 """
 
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -34,6 +35,7 @@ _THUMB_OVER_PALM = -0.2  # its left edge is at -0.5
 _NARROWEST = 0.5  # the palm's shortest extent over its longest, against a usual hand's: a tilt of 60 degrees
 
 
+@lru_cache(maxsize=64)  # each of a burst's hands is asked several times
 def palm_square(hand: Skeleton) -> Square:
     across, down, centre = _FIT @ _anchors(hand)
     return Square.spanned(centre, across if thumb_is_left(hand) else -across, down)

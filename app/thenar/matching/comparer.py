@@ -68,8 +68,10 @@ class _Band:
         posed = {}
         for (view, mirror), numbers in alike.items():
             probe, codes = self._view(view, mirror), samples["views"][numbers, view.number]
-            for number, code, *found in zip(numbers, codes, *probe.poses.find(line_maps(codes["maps"])), strict=True):
-                posed[number] = _Posed(code, probe, *found)
+            for number, code, coarse, pose in zip(
+                numbers, codes, *probe.poses.find(line_maps(codes["maps"])), strict=True
+            ):
+                posed[number] = _Posed(code, probe, coarse * probe.tuning.coarse_gain, pose)
         return [posed[number] for number in range(len(samples))]
 
     def best_findings(self, samples: Codes) -> Findings:

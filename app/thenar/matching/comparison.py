@@ -17,22 +17,23 @@ from thenar.matching.scale import CONCLUSIVE
 @dataclass(frozen=True)
 class Tuning:
     reach: int  # of the search for a pose
+    coarse_gain: float  # what brings the coarse scores of the poorest true pairs to one level at both views
     stiffness: float  # of the elastic field
     trust: Floats
-    most_lead: float  # by how much a poor true pair's lines may agree better than the skin between them
     handicap: float  # what brings strangers' agreement to one level at both views
 
 
 # A wide crop is placed by the joints, so it is seldom far off. But it takes in the ball of the thumb, which moves.
 TUNINGS = {
-    CLOSE: Tuning(reach=8, stiffness=1.6, trust=trust_between(0.08, 0.33), most_lead=8.0, handicap=0.0),
-    WIDE: Tuning(reach=5, stiffness=0.8, trust=trust_between(0.2, 0.3), most_lead=8.5, handicap=1.0),
+    CLOSE: Tuning(reach=8, coarse_gain=1.0, stiffness=1.6, trust=trust_between(0.08, 0.33), handicap=0.0),
+    WIDE: Tuning(reach=5, coarse_gain=1.6, stiffness=0.8, trust=trust_between(0.2, 0.3), handicap=1.0),
 }
 
 _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
 _DIRT_ALLOWANCE = 1.5  # agreement that strangers gain from what is left of smudges after they are discounted
 _MIRROR_HANDICAP = 1.5  # a person's two hands are more alike than strangers' are
 _SKIN_LEAD = 3.0  # strangers' lines agree better than their skin by this much, since the lines steer the alignment
+_CREASE_SHARES, _TRUE_LEADS = (0, 0.14), (5.5, 12.5)  # a true pair's lead by more, the more deep creases it has
 _INK_PENALTY = 3.0  # for each unit by which the lines lead further than a true pair's
 
 
@@ -73,7 +74,7 @@ def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
     agreement = with_lines(probe.lines.at(field))
     field, beyond_dirt = _beyond_dirt(sample, probe, lines, with_lines, field, agreement)
     on_skin = with_skin(probe.skin.at(field))
-    beyond_marks = _beyond_marks(beyond_dirt, on_skin, probe.tuning.most_lead)
+    beyond_marks = _beyond_marks(beyond_dirt, on_skin, max(sample["crease_share"], probe.code["crease_share"]))
     evidence = beyond_marks - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
 
     return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, on_skin, evidence)
@@ -104,7 +105,7 @@ def _beyond_dirt(
     return (second_field if second > beyond else field), max(beyond, second) - _DIRT_ALLOWANCE
 
 
-def _beyond_marks(agreement: float, on_skin: float, most_lead: float) -> float:
+def _beyond_marks(agreement: float, on_skin: float, crease_share: float) -> float:
     """Where the lines agree far better than the skin between them, they are ink, and only the skin counts."""
-    excess = max(agreement - on_skin - most_lead, 0)
+    excess = max(agreement - on_skin - float(np.interp(crease_share, _CREASE_SHARES, _TRUE_LEADS)), 0)
     return max(agreement - _INK_PENALTY * excess, min(agreement, on_skin + _SKIN_LEAD))

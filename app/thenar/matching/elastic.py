@@ -8,7 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from thenar.arrays import Floats
 from thenar.features.line_code import MAP_SIZE
@@ -57,9 +57,13 @@ def enlarged(field: Floats, span: int, size: int) -> Floats:
 def _slips(sample: Floats, probe: Floats, reach: int, firmness: float) -> Floats:
     """Each cell's slip [cells, 2]: a mean of the whole-pixel slips, weighted towards those that fit."""
     offsets = _grid(2 * reach + 1).reshape(-1, 2)
-    padded = cv2.copyMakeBorder(probe, reach, reach, reach, reach, cv2.BORDER_CONSTANT)
-    products = (sliding_window_view(padded, sample.shape) * sample).reshape(-1, *sample.shape)
-    fits = (_pooler() @ products @ _pooler().T).reshape(len(offsets), -1).T - _SLIP_COST * (offsets**2).sum(axis=1)
+    # With rows of one length, a slip is a step along the flattened map, and the products run through memory in order.
+    row, step = MAP_SIZE + 2 * reach, probe.itemsize
+    still = cv2.copyMakeBorder(sample, 0, 0, 0, 2 * reach, cv2.BORDER_CONSTANT).ravel()
+    moved = cv2.copyMakeBorder(probe, reach, reach + 1, reach, reach, cv2.BORDER_CONSTANT).ravel()
+    slipped = as_strided(moved, (2 * reach + 1, 2 * reach + 1, still.size), (row * step, step, step))
+    by_rows = np.concatenate([_pooler() @ (down * still).reshape(-1, MAP_SIZE, row) for down in slipped])
+    fits = (by_rows[..., :MAP_SIZE] @ _pooler().T).reshape(len(offsets), -1).T - _SLIP_COST * (offsets**2).sum(axis=1)
     weights = np.exp(firmness * (fits - fits.max(axis=1, keepdims=True)))
     return weights @ offsets / weights.sum(axis=1, keepdims=True)
 

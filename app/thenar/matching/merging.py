@@ -65,7 +65,7 @@ def _averaged(reference: Pixels, others: list[tuple[Pixels, Floats]]) -> Pixels:
     for band, field in others:
         x, y = cv2.split(field)
         seen = cv2.remap(band, x, y, cv2.INTER_NEAREST) != UNSEEN
-        total += seen * cv2.remap(_split(band)[1], x, y, cv2.INTER_CUBIC)
+        total += seen * cv2.remap(_split(band)[1], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         counts += seen
     return np.rint(shading * total / counts).clip(UNSEEN + 1, 255).astype(np.uint8) * (reference != UNSEEN)
 

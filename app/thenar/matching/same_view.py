@@ -42,7 +42,7 @@ class Overlay:
             return False
         first, second = (cv2.GaussianBlur(plane * self._both, (0, 0), _GRAIN) for plane in (self.lines, self.unmoved))
         planes = (first * second, first**2, second**2, self._both)
-        shared, energy, other_energy, seen = (shrunk(plane[self._core], _PATCHES) for plane in planes)
+        shared, energy, other_energy, seen = (shrunk(plane[self.view.core], _PATCHES) for plane in planes)
         return bool(np.mean((shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.4]) >= 0.8)
 
     def has_slid(self) -> bool:
@@ -64,18 +64,13 @@ class Overlay:
         gap = contrast * cv2.GaussianBlur((first - second) * cells, (0, 0), _HILL)[cells].std()
         return bool(gap <= _SHARE_OF_BRIGHTNESS * MEAN_SHADE + _SHARE_OF_CONTRAST * contrast)
 
-    @property
-    def _core(self) -> tuple[slice, slice]:
-        rim = round((MAP_SIZE - self.view.core_size) / 2)
-        return np.s_[rim:-rim, rim:-rim]
-
     @cached_property
     def _both(self) -> Mask:
         return (self.lines != 0) & (self.unmoved != 0)
 
     @cached_property
     def _cells(self) -> Mask:
-        return shrunk(self._both[self._core], SHADING_SIZE) > 0.8
+        return shrunk(self._both[self.view.core], SHADING_SIZE) > 0.8
 
 
 def _posed(shading: Pixels, pose: Floats, view: View) -> Floats:

@@ -34,6 +34,12 @@ def small(picture: Pixels, random: Generator) -> Pixels:
     return np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
 
 
+def like_a_webcam(picture: Pixels, random: Generator) -> Pixels:
+    """Noise reduction wipes out the wrinkles, and leaves a soft grain."""
+    grain = cv2.GaussianBlur(_grain(picture, random), (0, 0), 1).reshape(picture.shape[:2] + (1,) * (picture.ndim - 2))
+    return _pixels(cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 1.6) + 5 * grain)
+
+
 def dirty(picture: Pixels, random: Generator) -> Pixels:
     """Every picture of one size gets the same specks, scratches, smudges and uneven pixels."""
     return _pixels((picture.T * _dirt(*picture.shape[:2]).T).T)
@@ -45,7 +51,7 @@ def smudged(picture: Pixels, random: Generator) -> Pixels:
     return _pixels((picture.T * (1 + 0.04 * blotches.T / blotches.std())).T)
 
 
-SPOILERS = (blurred, compressed, noisy, dim, small, dirty, smudged)
+SPOILERS = (blurred, compressed, noisy, dim, small, like_a_webcam, dirty, smudged)
 
 
 @cache
