@@ -1,13 +1,14 @@
 """Every error that the API answers with: its code, its status and what it means."""
 
+from thenar.errors import ApiCode
 from thenar.imaging.refusals import ADVICE
 
-UNUSABLE_PICTURES = {
+UNUSABLE_PICTURES: dict[ApiCode, str] = {
     "corrupt_image": "The file is damaged or cut short.",
     "wrong_capture": "A ready crop was sent where `capture` is `hand`, or the reverse.",
     **ADVICE,
 }
-MEANINGS: dict[int, dict[str, str]] = {
+MEANINGS: dict[int, dict[ApiCode, str]] = {
     401: {"unauthorized": "No key, or one that is unknown or revoked."},
     403: {
         "forbidden": "The key's role does not allow it.",
@@ -67,4 +68,4 @@ MEANINGS: dict[int, dict[str, str]] = {
     },
     507: {"storage_full": "The database's disk is full."},
 }
-STATUS_OF = {code: status for status, codes in MEANINGS.items() for code in codes}
+STATUS_OF: dict[str, int] = {code: status for status, codes in MEANINGS.items() for code in codes}
