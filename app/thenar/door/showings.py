@@ -4,7 +4,6 @@ from collections import deque
 from typing import Generic, TypeVar
 
 from thenar.arrays import Pixels
-from thenar.imaging.hands import size_of
 from thenar.imaging.liveness import SAME_SKIN, is_closed, is_flat
 from thenar.imaging.motion import Glimpse, skin_likeness
 from thenar.imaging.networks import Skeleton
@@ -93,4 +92,4 @@ class Showings(Generic[Frame]):
         if followed is None:
             return detect(pixels, thorough=looks_round)
         other = detect(pixels) if looks_round else None
-        return other if other and size_of(other) > _NEARER * size_of(followed) else followed
+        return other if other and other.size > _NEARER * followed.size else followed

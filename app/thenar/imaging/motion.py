@@ -13,7 +13,6 @@ import numpy as np
 from thenar.arrays import Doubles, Floats, Pixels
 from thenar.imaging.colour import grey_of_skin
 from thenar.imaging.geometry import Square
-from thenar.imaging.hands import size_of
 from thenar.imaging.networks import KNUCKLES, WRIST, Skeleton, view_of
 from thenar.imaging.sheets import Flow, Sheet, curved_sheet, waving_sheet
 
@@ -42,7 +41,7 @@ class Glimpse:
         """The middle of the palm, upright, with a margin."""
         knuckles, wrist = self.hand.joints[KNUCKLES].mean(axis=0), self.hand.joints[WRIST]
         size = _PALM_SIZE + 2 * _PALM_MARGIN
-        side = _PALM_SIDE * size_of(self.hand) * size / _PALM_SIZE
+        side = _PALM_SIDE * self.hand.size * size / _PALM_SIZE
         square = Square.facing(knuckles - wrist, 0.58 * knuckles + 0.42 * wrist, side)
         return _detail(grey_of_skin(square.cut(self.frame, size)))
 
@@ -50,7 +49,7 @@ class Glimpse:
     def tone(self) -> Doubles:
         """The logarithm of the colour of the heel of the hand, which a fist leaves bare."""
         heel = 0.75 * self.hand.joints[WRIST] + 0.25 * self.hand.joints[KNUCKLES].mean(axis=0)
-        skin = Square(heel, np.array([0.3 * size_of(self.hand), 0])).cut(self.frame, 16)
+        skin = Square(heel, np.array([0.3 * self.hand.size, 0])).cut(self.frame, 16)
         return np.log(np.atleast_3d(skin).mean(axis=(0, 1)) + 8)
 
     @cached_property
@@ -99,7 +98,7 @@ def fingers_moved(first: Glimpse, second: Glimpse) -> bool:
     Stretching biases the spots, so each time they are followed anew with the sheet's stretch undone. On a print
     nothing is then left over; five digits that each go their own way fit neither sheet.
     """
-    palm_length = _HAND_SIZE * size_of(first.hand) / view_of(first.hand).side
+    palm_length = _HAND_SIZE * first.hand.size / view_of(first.hand).side
     flow = _followed_again(_followed(first, second.contours, second.spots), curved_sheet, first, second)
     off_curve = _movement(flow, curved_sheet, discount_noise=True) / palm_length
     if off_curve < _OFF_CURVE:

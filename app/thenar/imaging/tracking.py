@@ -37,7 +37,7 @@ def detect(frame: Pixels, *, thorough: bool = False) -> Skeleton | None:
     found = hands.at_first_sight(scene)
     if not found and thorough:
         found = hands.after_a_search(scene)
-    return max(found, key=hands.size_of, default=None)
+    return max(found, key=lambda hand: hand.size, default=None)
 
 
 def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
