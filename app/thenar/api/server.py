@@ -21,7 +21,7 @@ from thenar.api.app import create_app
 from thenar.api.connections import SILENT_SECONDS, TimedConnection
 from thenar.errors import ThenarError
 from thenar.features.methods import load_method
-from thenar.memory import give_back_freed_memory, keep_freed_memory
+from thenar.memory import give_back_freed_memory, share_one_heap
 from thenar.monitoring import SHARED_METRICS, log, logging_config
 from thenar.service.service import Service
 from thenar.settings import Settings
@@ -87,7 +87,7 @@ def worker() -> FastAPI:
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=follow, args=[supervisor], daemon=True).start()
     logging.captureWarnings(True)
-    keep_freed_memory()
+    share_one_heap()
     app = create_app()
     gc.freeze()  # or a full collection would now and then go through every library's objects, while a door waits
     return app

@@ -20,6 +20,7 @@ from thenar.matching.relm import gram, inverse_root
 from thenar.matching.vector_index import Entries, Keys
 from thenar.resources import MODELS
 from thenar.store import templates
+from thenar.store.batching import batches
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 from thenar.store.tables import sketches
@@ -58,7 +59,7 @@ def sealed(tx: Transaction, gallery: Gallery, user_id: str, sketch: Floats) -> b
 def renew(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> None:
     """Call when these users have gained or lost samples, or have been deleted."""
     rows = basis(gallery)
-    for batch in templates.batches(sorted(set(user_ids))):
+    for batch in batches(sorted(set(user_ids))):
         known: dict[str, int] = dict(tx.sql.execute(_OF_USERS, {"gallery": gallery.id, "users": batch}).all())
         palms: dict[str, list[Floats]] = defaultdict(list)
         for user_id, hidden in templates.rows_by_palm(tx, gallery, batch):

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Select, bindparam, delete, exists, insert, select
@@ -15,10 +14,10 @@ from thenar.features.line_code import LINE_CODE
 from thenar.features.methods import HIDDEN_NODES
 from thenar.matching.relm import GRID, on_grid
 from thenar.store import tables, users
+from thenar.store.batching import BATCH, batches
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
 
-BATCH = 512
 _HIDDEN_BYTES = 2 * HIDDEN_NODES  # a stored template is its row of H in 16 bits, and then its line codes
 
 _samples, _sketches, _templates = tables.samples.c, tables.sketches.c, tables.templates.c
@@ -29,7 +28,6 @@ _ANY = (
 )
 _ALL = _ANY.where(_samples.gallery_id == bindparam("gallery"))
 _OF_USER = _ALL.where(_samples.user_id == bindparam("user")).order_by(_samples.id)
-_BY_USER = _ALL.order_by(_samples.user_id, _samples.id).execution_options(yield_per=BATCH)
 _SINCE = _ALL.where(_samples.revision > bindparam("revision")).execution_options(yield_per=BATCH)
 _OF_SAMPLES = _ANY.where(_samples.id.in_(bindparam("ids", expanding=True)))
 _OF_USERS = _ALL.add_columns(_samples.palm_id).where(_samples.user_id.in_(bindparam("users", expanding=True)))
@@ -38,8 +36,6 @@ _OF_KEYS = (
     .join(tables.sketches, (_sketches.gallery_id == _samples.gallery_id) & (_sketches.user_id == _samples.user_id))
     .where(_sketches.id.in_(bindparam("keys", expanding=True)))
 )
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -64,14 +60,10 @@ def add(tx: Transaction, gallery: Gallery, user_id: str, sample_id: int, templat
 
 
 def of_user(tx: Transaction, gallery: Gallery, user_id: str) -> UserTemplates:
-    found = list(_grouped(_read(tx, gallery, _OF_USER, user=user_id)))
-    if not found:
+    own = list(_read(tx, gallery, _OF_USER, user=user_id))
+    if not own:
         raise users.not_found(gallery, user_id)
-    return found[0]
-
-
-def of_everyone(tx: Transaction, gallery: Gallery) -> Iterator[UserTemplates]:
-    return _grouped(_read(tx, gallery, _BY_USER))
+    return _of_plain(user_id, own)
 
 
 def with_keys(tx: Transaction, gallery: Gallery, keys: Sequence[int]) -> dict[int, UserTemplates]:
@@ -85,13 +77,13 @@ def with_keys(tx: Transaction, gallery: Gallery, keys: Sequence[int]) -> dict[in
 
 def hidden_rows(tx: Transaction, gallery: Gallery, *, since: int) -> Iterator[Floats]:
     """The rows of H that came after that revision, in batches."""
-    return map(_hidden, batches(plain for _, plain in _read(tx, gallery, _SINCE, revision=since)))
+    return map(_hidden, batches(_read(tx, gallery, _SINCE, revision=since)))
 
 
 def rows_of_samples(tx: Transaction, gallery: Gallery, sample_ids: Sequence[int]) -> Iterator[Floats]:
     """Their rows of H, in batches."""
     for batch in batches(sample_ids):
-        yield _hidden([plain for _, plain in _read(tx, gallery, _OF_SAMPLES, ids=batch)])
+        yield _hidden(list(_read(tx, gallery, _OF_SAMPLES, ids=batch)))
 
 
 def rows_by_palm(tx: Transaction, gallery: Gallery, user_ids: Sequence[str]) -> list[tuple[str, Floats]]:
@@ -108,12 +100,6 @@ def sample_ids(tx: Transaction, gallery: Gallery, user_ids: Iterable[str]) -> li
     return [each for batch in batches(user_ids) for each in tx.sql.scalars(own.where(_samples.user_id.in_(batch)))]
 
 
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while batch := list(islice(rest, BATCH)):
-        yield batch
-
-
 def lacking(tx: Transaction, gallery: Gallery, *, among: Sequence[int] | None = None) -> list[int]:
     """The ids of samples that have no template of the gallery's version."""
     has_one = exists().where(_templates.sample_id == _samples.id, _templates.version == gallery.version)
@@ -126,19 +112,14 @@ def remove_other_versions(tx: Transaction, gallery: Gallery) -> None:
     tx.sql.execute(delete(tables.templates).where(_templates.sample_id.in_(own), _templates.version != gallery.version))
 
 
-def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: Any) -> Iterator[tuple[str, bytes]]:
+def _read(tx: Transaction, gallery: Gallery, query: Select[Any, Any], **values: Any) -> Iterator[bytes]:
     with tx.sql.execute(query, {"gallery": gallery.id, "version": gallery.version, **values}) as rows:
         for user_id, template in rows:
-            yield user_id, _opened(tx, gallery, user_id, template)
+            yield _opened(tx, gallery, user_id, template)
 
 
 def _opened(tx: Transaction, gallery: Gallery, user_id: str, template: bytes) -> bytes:
     return tx.cipher.open(template, *context(gallery.id, user_id, gallery.version))
-
-
-def _grouped(rows: Iterator[tuple[str, bytes]]) -> Iterator[UserTemplates]:
-    for user_id, group in groupby(rows, key=lambda row: row[0]):
-        yield _of_plain(user_id, [plain for _, plain in group])
 
 
 def _of_plain(user_id: str, own: Sequence[bytes]) -> UserTemplates:
