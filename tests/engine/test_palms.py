@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import count
 
+import cv2
 import pytest
 
 import thenar
@@ -12,6 +13,7 @@ from thenar.engine import enrolment
 from thenar.engine.palms import matching_groups
 from thenar.errors import ThenarError
 from thenar.features.line_code import line_code
+from thenar.lab.drawing.palm import draw_palm
 
 SIDES = {"L": "left", "R": "right", "c": None}
 
@@ -100,6 +102,17 @@ def test_a_poor_picture_is_called_poor_and_not_another_palm(enroll, monkeypatch,
         enroll(stored)
     code, _, image = enroll(pictures, **terms)
     assert (code, image) == (enrolment.why_doubtful(read(2, 1)).code, 1)
+
+
+def test_a_blurred_picture_is_enrolled_or_called_blurred():
+    def outcome(blur):
+        blurred = cv2.GaussianBlur(draw_palm(1, 2), (0, 0), blur)
+        try:
+            return len(thenar.Gallery("roi").enroll("alice", read(1, 0), read(1, 1), blurred).palms)
+        except ThenarError as error:
+            return error.code
+
+    assert {outcome(blur) for blur in (0.5, 1, 1.5, 2, 3, 4, 6)} == {1, "too_blurry"}
 
 
 def test_the_samples_of_one_burst_are_one_palm():

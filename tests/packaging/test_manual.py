@@ -65,6 +65,13 @@ def test_examples_of_the_readme_the_client_and_the_command_line(newcomer):
     assert re.search(".*".join(map(re.escape, expected)), printed, re.DOTALL), printed
 
 
+@needs_shell
+def test_examples_of_the_page_on_people(newcomer):
+    printed = newcomer([("sh", "export THENAR_KEY=$(cat ~/.thenar/admin.key)\n"), *examples("docs/people.md")])
+    expected = ["with 6 samples", '"attributes":{"name":"Alice"', '"reason":"suspended"', "Match: 2077", "user.delete"]
+    assert re.search(".*".join(map(re.escape, expected)), printed, re.DOTALL), printed
+
+
 def test_examples_of_the_library(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     draw(Path("palms"), people=2)
