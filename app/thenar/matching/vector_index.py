@@ -4,7 +4,8 @@ An index never changes: a change makes another that shares most of its memory, s
 filed under their user's key, a whole number that is not negative, and a user has a vector for each palm.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -55,7 +56,8 @@ class ExactIndex:
     def changed(self, gone: Keys, added: Entries) -> Self:
         """The index without the erased users, and with these vectors in place of any that their users had."""
         kept = ~np.isin(self.keys, np.concatenate([gone, added.keys]))
-        return type(self)(_joined([Entries(self.keys[kept], self.entries.vectors[kept]), added]))
+        keys = np.concatenate([self.keys[kept], added.keys])
+        return type(self)(Entries(keys, np.vstack([self.entries.vectors[kept], added.vectors])))
 
     def purged(self) -> Self:
         return self
@@ -103,28 +105,24 @@ class CompressedIndex:
     def changed(self, gone: Keys, added: Entries) -> Self:
         """As `ExactIndex.changed`, but former vectors are only struck out, which is quick. `purged` removes them."""
         former = np.concatenate([gone, added.keys])
-        struck = replace(self, segments=tuple(segment.struck(former) for segment in self.segments))
+        segments = sorted((segment.struck(former) for segment in self.segments), key=lambda each: -len(each.keys))
+        if len(added.keys):
+            with_room = [segments.pop().codes()] if segments and len(segments[-1].keys) < SEGMENT else []
+            segments.append(_Segment.of([*with_room, self.encoded(added)]))
         stale = self.needs_training or bool(np.isin(self.trained_on, former).any())
-        return replace(struck.extended([added]), needs_training=stale)
-
-    def extended(self, batches: Iterable[Entries]) -> Self:
-        """The index with the vectors of new users, which fill the emptiest segment first."""
-        segments = sorted(self.segments, key=lambda segment: -len(segment.keys))
-        waiting: list[_Codes] = []
-        for batch in batches:
-            if len(batch.keys):
-                if not waiting and segments and len(segments[-1].keys) < SEGMENT:
-                    waiting.append(segments.pop().codes())
-                waiting.append(_Codes.of(batch.keys, _unit(batch.vectors @ self.whitening)))
-            if sum(len(codes.keys) for codes in waiting) >= SEGMENT:
-                segments.append(_Segment.of(waiting))
-                waiting = []
-        return replace(self, segments=(*segments, _Segment.of(waiting)) if waiting else tuple(segments))
+        return replace(self, segments=tuple(segments), needs_training=stale)
 
     def purged(self) -> Self:
         """The index with nothing left of the vectors that were struck out."""
         living = [segment for segment in self.segments if (segment.keys != _GONE).any()]
-        return replace(self, segments=tuple(_Segment.of([s.codes()]) if _GONE in s.keys else s for s in living))
+        segments = (_Segment.of([each.codes()]) if _GONE in each.keys else each for each in living)
+        return replace(self, segments=tuple(segments))
+
+    def encoded(self, entries: Entries) -> "_Codes":
+        faiss.omp_set_num_threads(1)
+        units = _unit(entries.vectors @ self.whitening)
+        signs = np.packbits(units > 0, axis=1, bitorder="little")
+        return _Codes(entries.keys, signs, _levels_index(units.shape[1]).sa_encode(units))
 
 
 VectorIndex = ExactIndex | CompressedIndex
@@ -135,20 +133,19 @@ def build_index(keys: Keys, entries_of: Callable[[Sequence[int]], Entries]) -> V
     if len(keys) < TRAINING_USERS:
         return ExactIndex(entries_of(keys.tolist()))
     sample = np.sort(np.random.default_rng(0).choice(keys, TRAINING_USERS, replace=False))
-    batches = (entries_of(keys[start : start + BATCH].tolist()) for start in range(0, len(keys), BATCH))
-    return CompressedIndex.trained(entries_of(sample.tolist())).extended(batches)
+    index, segments = CompressedIndex.trained(entries_of(sample.tolist())), []
+    with ThreadPoolExecutor(2) as threads:  # one can read while the other multiplies
+        for of_segment in _parts(keys, SEGMENT):
+            codes = list(threads.map(lambda part: index.encoded(entries_of(part.tolist())), _parts(of_segment, BATCH)))
+            if any(len(each.keys) for each in codes):  # or all were erased meanwhile
+                segments.append(_Segment.of(codes))
+    return replace(index, segments=tuple(segments))
 
 
 class _Codes(NamedTuple):
     keys: Keys
     signs: NDArray[np.uint8]  # [palms, axes / 8]
     levels: NDArray[np.uint8]  # [palms, axes / 2]
-
-    @classmethod
-    def of(cls, keys: Keys, units: Floats) -> Self:
-        faiss.omp_set_num_threads(1)
-        signs = np.packbits(units > 0, axis=1, bitorder="little")
-        return cls(keys, signs, _levels_index(units.shape[1]).sa_encode(units))
 
 
 @dataclass(frozen=True)
@@ -202,8 +199,8 @@ def _unit(vectors: Floats) -> Floats:
     return vectors / np.sqrt(np.einsum("nd,nd->n", vectors, vectors) + np.finfo(np.float32).tiny)[:, None]
 
 
-def _joined(parts: Sequence[Entries]) -> Entries:
-    return Entries(*map(np.concatenate, zip(*parts, strict=True)))
+def _parts(keys: Keys, size: int) -> list[Keys]:
+    return np.split(keys, range(size, len(keys), size))
 
 
 def _best_keys(keys: Keys, standing: Floats, k: int) -> list[int]:
