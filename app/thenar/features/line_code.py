@@ -67,12 +67,9 @@ _LINE_LEVELS, _SKIN_LEVELS = np.repeat(_LEVELS, 16), np.tile(_LEVELS, 16)
 _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
 _ANTIALIAS = 0.75  # crop pixels
 _RIM = np.ones((5, 5), np.uint8)
-_STRONG_LINE, _DEEP_LINE = 3.0, 12.0  # times the energy that a quarter of the palm stays below
+_STRONG_LINE, _DEEP_LINE = 2.2, 12.0  # times the energy that a quarter of the palm stays below
 _PATCH = 0.55  # sides of the palm square
-_CROWDED = (
-    0.85,
-    0.92,
-)  # share of a patch that strong lines fill: a palm's own stay below the first
+_CROWDED = (0.92, 0.97)  # share of a patch that strong lines fill: a palm's own stay below the first
 _PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
 _CONTRAST_REACH = 1.75  # map pixels
 _QUIET_PATCH = 0.06  # share of the mean contrast below which a patch is not lifted further

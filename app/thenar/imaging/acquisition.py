@@ -16,7 +16,7 @@ from thenar.imaging.cropping import Cut, cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.finder import by_landmarks, find_palm
 from thenar.imaging.geometry import Square
-from thenar.imaging.networks import Skeleton
+from thenar.imaging.networks import Scene, Skeleton
 from thenar.imaging.palm import Hand, Palm, side_of
 from thenar.imaging.quality import ENROLMENT_QUALITY, LEAST_QUALITY, assess
 from thenar.imaging.refusals import refusal, wrong_capture
@@ -86,7 +86,7 @@ def _cut_hand(pictures: Sequence[Picture], hand: Skeleton | None) -> tuple[list[
     if max(shapes) > _SHAPE_TOLERANCE * min(shapes):
         raise refusal("band_mismatch")
     for picture in pictures:
-        if seen := by_landmarks(hand) if hand else find_palm(picture.pixels):
+        if seen := by_landmarks(Scene.of(picture.pixels), hand) if hand else find_palm(picture.pixels):
             place = (seen.square.corners + 0.5) / picture.pixels.shape[1::-1]
             return [_band_at(place, band, seen.skeleton) for band in pictures], place.astype(np.float32), seen.hand
     raise _why_no_hand(pictures[0].pixels)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from thenar.arrays import Pixels
 from thenar.imaging import hands, posture
-from thenar.imaging.colour import could_be_daylight
 from thenar.imaging.geometry import Square
 from thenar.imaging.networks import Scene, Skeleton
 from thenar.imaging.outline import baseline_from_outline
@@ -37,11 +36,11 @@ class Sighting:
 
 def find_palm(pixels: Pixels, *, thorough: bool = True) -> Sighting | None:
     """None if there is no hand. Raises if there are hands but no one palm to take."""
-    scene = Scene(pixels, toned=not could_be_daylight(pixels))
+    scene = Scene.of(pixels)
     found = hands.at_first_sight(scene)
     certain = list(filter(hands.is_certain, found))
     if any(hands.shows_fingers(hand) for hand in certain):
-        return by_landmarks(_chosen(found))
+        return by_landmarks(scene, _chosen(found))
     # Without fingers to go by the networks are less exact, but they do not take the thumb for a finger.
     outlined, sure = baseline_from_outline(pixels)
     close_up = outlined is not None and outlined.side > _CLOSE_UP * min(pixels.shape[:2])
@@ -50,7 +49,7 @@ def find_palm(pixels: Pixels, *, thorough: bool = True) -> Sighting | None:
     if not found and thorough:
         found = hands.after_a_search(scene)
     if found:
-        return by_landmarks(_chosen(found))
+        return by_landmarks(scene, _chosen(found))
     return Sighting(_below(outlined), None) if outlined else None
 
 
@@ -63,8 +62,9 @@ def _contradicts(pixels: Pixels, hand: Skeleton, outlined: Square) -> bool:
     return valleys == 2 and outlined.offset_from(exact) > _DISAGREEMENT
 
 
-def by_landmarks(hand: Skeleton) -> Sighting:
+def by_landmarks(scene: Scene, hand: Skeleton) -> Sighting:
     """Raises unless the hand shows an open palm."""
+    hand = hands.faced(scene, hand)
     if fault := posture.fault_of(hand):
         raise refusal(fault)
     return Sighting(posture.palm_square(hand), hand)

@@ -1,6 +1,7 @@
 """Hands as the networks see them: which are in the picture, and where the valleys of each should lie."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from thenar.arrays import Doubles
 from thenar.imaging.geometry import Square, length, whole
 from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
-from thenar.imaging.posture import face_shown, finger_roots, thumb_is_left
+from thenar.imaging.posture import face_shown, finger_roots, palm_square, thumb_is_left
 
 _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _MOST_SLENDER = 2.85  # from the baseline to the wrist, in its lengths; 2 is usual
+_FACING = 0.8  # foreshortening; the shapes of hands differ by less
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
 _USUAL_VIEW = 1.3  # the detector wants room round a hand
@@ -72,6 +74,21 @@ def _confirmed(scene: Scene, view: Square) -> Skeleton | None:
         if baseline_of(hand).offset_from(baseline_of(earlier)) < _SETTLED:
             break
     return hand if hand.presence >= _LEAST_PRESENCE else None
+
+
+def faced(scene: Scene, hand: Skeleton) -> Skeleton:
+    """The network knows hands from the front and makes too little of a tilt, so it looks again with the tilt undone."""
+    for _ in range(_MOST_LOOKS - 1):
+        palm = palm_square(hand)
+        if palm.foreshortening > _FACING:
+            break
+        upright = view_of(replace(hand, joints=palm.from_picture(hand.joints)))
+        top_left, top_right, _, bottom_left = palm.to_picture(upright.corners)
+        view = Square.spanned(palm.to_picture(upright.centre), top_right - top_left, bottom_left - top_left)
+        if (seen := skeleton_in(scene, view)).presence < _LEAST_PRESENCE:
+            break
+        hand = seen
+    return hand
 
 
 def _covers(hand: Skeleton, point: Doubles) -> bool:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Doubles, Floats, Mask, Pixels
-from thenar.imaging.colour import brightest_channel
+from thenar.imaging.colour import brightest_channel, could_be_daylight
 from thenar.imaging.geometry import Square, length
 from thenar.inference import InferenceSession, open_graph
 from thenar.resources import MODELS
@@ -37,6 +37,10 @@ class Scene:
     pixels: Pixels
     toned: bool  # whether its own colours are replaced with shades of skin
 
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Scene":
+        return cls(pixels, toned=not could_be_daylight(pixels))
+
     def show(self, view: Square, size: int) -> Floats:
         seen = view.glance(self.pixels, size)
         brightest = brightest_channel(seen)
@@ -51,7 +55,6 @@ class Skeleton:
     joints: Doubles  # [21, 2] in the picture
     presence: float  # the chance that this is a hand
     handedness: float  # the chance that it is a right hand, whichever of its faces shows
-    solid: Doubles  # [21, 3], the joints in metres: x and y along the picture's axes, z away from the camera
     picture_size: tuple[int, int]  # width and height
 
     @property
@@ -91,13 +94,9 @@ def propose(scene: Scene, view: Square) -> list[Square]:
 
 
 def skeleton_in(scene: Scene, view: Square) -> Skeleton:
-    joints, presence, handedness, solid = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
+    joints, presence, handedness, _ = _run(graphs()[1], scene.show(view, _LANDMARK_SIZE))
     points = view.to_picture(joints.reshape(21, 3)[:, :2] / _LANDMARK_SIZE - 0.5)
-    solid = solid.reshape(21, 3)
-    solid[:, :2] = solid[:, :2] @ np.array([view.across, view.down]) / view.side
-    return Skeleton(
-        points, float(presence[0]), float(handedness[0]), solid, (scene.pixels.shape[1], scene.pixels.shape[0])
-    )
+    return Skeleton(points, float(presence[0]), float(handedness[0]), (scene.pixels.shape[1], scene.pixels.shape[0]))
 
 
 def view_of(skeleton: Skeleton) -> Square:

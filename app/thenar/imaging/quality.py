@@ -6,22 +6,25 @@ is too little do we ask for the cause.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 from scipy import fft
 
-from thenar.arrays import Doubles, Floats, Pixels
+from thenar.arrays import Doubles, Floats, Mask, Pixels
 from thenar.errors import ApiCode
-from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, filled
+from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, filled, is_wide
+from thenar.imaging.marks import is_patterned
 
 LEAST_QUALITY = 0.15  # below it a real palm hardly ever matches
-ENROLMENT_QUALITY = 0.52  # a poorer sample would often lock its owner out, and for good
-SOUND_QUALITY = 0.65  # from here on, a failure to match is not the picture's fault
+ENROLMENT_QUALITY = 0.6  # a poorer sample would often lock its owner out, and for good
+SOUND_QUALITY = 0.72  # from here on, a failure to match is not the picture's fault
 
 _LEAST_SEEN = 0.4  # of the palm square
 _LEAST_BREADTH = 0.62  # of its width: with a valley out of the picture, the square is misplaced
 _LEAST_BARE = 0.3  # of the palm that is seen
+_CLEAR_CORE = 0.6  # of the palm square; where less is bare, the whole crop is judged
 _LEAST_VARIED = 0.25  # of the palm square's bare skin: neither burnt out nor perfectly flat
 _LEAST_SIDE = 30  # pixels across the palm in the picture
 
@@ -42,12 +45,8 @@ _MUCH_INK = 0.15  # of the palm that is seen
 _OF_GRAIN, _OF_SHADING, _ROUNDING = 0.52, 0.0026, 1.5  # the last is in grey levels squared
 _BLANK, _PERFECT = 0.25, 0.97  # the shares that earn the figures 0 and 1
 
-_FREQUENCY = np.hypot(fft.fftfreq(CORE_SIZE)[:, None], fft.rfftfreq(CORE_SIZE)).ravel()  # cycles a pixel
-_RING = np.minimum(_FREQUENCY * 50, 20).astype(np.intp)  # each 0.02 wide; the last holds all finer detail
-_RING_SIZES = np.bincount(_RING)
+# Rings of the spectrum, each 0.02 cycles a pixel wide.
 _LONG, _SHORT, _USED, _GRAIN = np.s_[1:3], np.s_[5:8], np.s_[2:7], np.s_[10:13]
-_TAPER = np.outer(*[np.hanning(CORE_SIZE)] * 2).astype(np.float32)
-_TAPER /= np.linalg.norm(_TAPER)
 
 
 @dataclass(frozen=True)
@@ -64,28 +63,33 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     if seen[CORE].mean() < _LEAST_SEEN or seen[CORE].any(axis=0).mean() < _LEAST_BREADTH:
         return Quality(0.0, "palm_out_of_frame")
     inked = 1 - np.count_nonzero(bare) / np.count_nonzero(seen)
-    if inked and _is_regular(*_ring_powers(filled(shown[CORE]))):  # stripes and grids are all marks
+    if inked and _is_regular(*_ring_powers(filled(shown[CORE]), seen[CORE])):  # stripes and grids are all marks
         return Quality(0.0, "no_texture")
-    if inked > 1 - _LEAST_BARE or not core.any():
+    if inked > 1 - _LEAST_BARE:
         return Quality(0.0, "marked_palm")
 
-    skin = filled(core)
-    mean, typical = _ring_powers(skin)
+    wide = is_wide(band)
+    part = core if bare[CORE].sum() >= _CLEAR_CORE * seen[CORE].sum() else band
+    skin = filled(part)
+    mean, typical = _ring_powers(skin, part != UNSEEN)
     grain = typical[_GRAIN].mean()
     clarity = (typical[_USED] - grain).clip(0) / (_OF_GRAIN * grain + _OF_SHADING * typical[_LONG].mean() + _ROUNDING)
     detail = np.interp(np.mean(clarity / (1 + clarity)), (_BLANK, _PERFECT), (0, 1))
-    changing = cv2.morphologyEx(core, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > 0
-    varied = np.count_nonzero(changing & bare[CORE]) / np.count_nonzero(core)
+    changing = cv2.morphologyEx(part, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) * (part != UNSEEN)
+    varied = np.count_nonzero(changing) / np.count_nonzero(part)
 
     regular = _is_regular(mean, typical)
     noise_alone = typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean() or skin.std() < _LEAST_SPREAD
-    unfit = regular or noise_alone or varied < _LEAST_VARIED or side < _LEAST_SIDE
+    unfit = regular or (noise_alone and not wide) or varied < _LEAST_VARIED or side < _LEAST_SIDE
+    if not unfit and is_patterned(shown):
+        return Quality(0.0, "marked_palm")
+    is_blank = unfit or typical[1] < _SHADING * max(grain, _ROUNDING / 5)
     weaknesses: dict[ApiCode, bool | np.bool_] = {
         "too_small": side < _SMALL_SIDE,
         "too_dark": skin.mean() < _DARK,
         "glare": np.mean(core >= _WHITE) > _MUCH_GLARE and not regular,
-        "marked_palm": inked > _MUCH_INK and not noise_alone,
-        "no_texture": unfit or typical[1] < _SHADING * max(grain, _ROUNDING / 5),
+        "no_texture": regular or (is_blank and not wide),  # on a hand that was found, blur wiped the lines out
+        "marked_palm": inked > _MUCH_INK,
         "too_blurry": True,
     }
     weakness = next(code for code, holds in weaknesses.items() if holds)
@@ -96,12 +100,21 @@ def _is_regular(mean: Doubles, typical: Doubles) -> bool:
     return bool(np.mean((mean / (typical + _ROUNDING / 5))[1:-1]) > _MOST_REGULAR)
 
 
-def _ring_powers(skin: Floats) -> tuple[Doubles, Doubles]:
+def _ring_powers(skin: Floats, seen: Mask) -> tuple[Doubles, Doubles]:
     """The mean power in each ring of the spectrum, and the typical power, which a few peaks hardly move.
 
-    The second is a geometric mean. Both are scaled so that white noise gives its variance.
+    The second is a geometric mean. Both are scaled so that white noise on the seen pixels gives its variance.
     """
-    spectrum = fft.rfft2((skin - cv2.blur(skin, (31, 31))) * _TAPER).ravel()
-    power = spectrum.real**2 + spectrum.imag**2 + 1e-3
-    mean, logarithm = (np.bincount(_RING, values) / _RING_SIZES for values in (power, np.log(power)))
+    taper, rings, sizes = _layout(len(skin))
+    spectrum = fft.rfft2((skin - cv2.blur(skin, (31, 31))) * taper).ravel()
+    power = (spectrum.real**2 + spectrum.imag**2) / (np.vdot(taper * seen, taper) + 1) + 1e-3
+    mean, logarithm = (np.bincount(rings, values) / sizes for values in (power, np.log(power)))
     return mean, np.exp(logarithm + np.euler_gamma)
+
+
+@cache
+def _layout(size: int) -> tuple[Floats, np.ndarray, np.ndarray]:
+    """A window, the ring of each frequency, and how many each ring has."""
+    frequency = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size)).ravel()
+    rings = np.minimum(frequency * 50, 20).astype(np.intp)
+    return np.outer(*[np.hanning(size)] * 2).astype(np.float32), rings, np.bincount(rings)

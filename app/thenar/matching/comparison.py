@@ -30,10 +30,10 @@ TUNINGS = {
 }
 
 _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
-_DIRT_ALLOWANCE = 1.5  # agreement that strangers gain from what is left of smudges after they are discounted
+_DIRT_ALLOWANCE = 3.0  # what strangers gain from dirt that is discounted, most where a burst has smeared it
 _MIRROR_HANDICAP = 1.5  # a person's two hands are more alike than strangers' are
 _SKIN_LEAD = 3.0  # strangers' lines agree better than their skin by this much, since the lines steer the alignment
-_CREASE_SHARES, _TRUE_LEADS = (0, 0.14), (5.5, 12.5)  # a true pair's lead by more, the more deep creases it has
+_CREASE_SHARES, _TRUE_LEADS = (0, 0.14), (6.0, 13.5)  # a true pair's lead by more, the more deep creases it has
 _INK_PENALTY = 3.0  # for each unit by which the lines lead further than a true pair's
 
 

@@ -18,7 +18,8 @@ from thenar.matching.pose import PoseFinder
 from thenar.matching.scale import VERIFY_THRESHOLD, to_score
 
 _SHADING = (15, 15)  # pixels; what is broader changes as the hand moves, and is taken from one frame
-_CORNERS = (WHOLE_PICTURE * CORE_SIZE + (CROP_SIZE - CORE_SIZE) // 2).astype(np.intp)  # of the core, in a crop
+_CORNERS = WHOLE_PICTURE * CORE_SIZE + (CROP_SIZE - CORE_SIZE) // 2  # of the core, in a crop
+_PLACING = np.mgrid[68:160:8, 68:160:8].reshape(2, -1).T  # the core's inner part, where a field is surest
 
 
 class Reference:
@@ -50,8 +51,8 @@ class Reference:
                 for number, band in enumerate(self._palm.crop)
             ]
         )
-        # Dirt on the camera is averaged too, and so comes to lie where it did on average.
-        place = np.mean([self._palm.place, *(_place_in(frame, field) for frame, field in aligned)], axis=0)
+        # What is left of dirt on the camera comes to lie where it did on average.
+        place = _trimmed_mean([self._palm.place, *(_place_in(frame, field) for frame, field in aligned)])
         quality = max(self._palm.quality, min(assess(band).figure for band in crop))
         return replace(self._palm, crop=crop, place=place, quality=quality)
 
@@ -60,14 +61,20 @@ class Reference:
 
 
 def _averaged(reference: Pixels, others: list[tuple[Pixels, Floats]]) -> Pixels:
-    shading, total = _split(reference)
-    counts = np.ones_like(total)
+    shading, detail = _split(reference)
+    layers = [detail]
     for band, field in others:
         x, y = cv2.split(field)
-        seen = cv2.remap(band, x, y, cv2.INTER_NEAREST) != UNSEEN
-        total += seen * cv2.remap(_split(band)[1], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        counts += seen
-    return np.rint(shading * total / counts).clip(UNSEEN + 1, 255).astype(np.uint8) * (reference != UNSEEN)
+        moved = cv2.remap(_split(band)[1], x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        layers.append(np.where(cv2.remap(band, x, y, cv2.INTER_NEAREST) != UNSEEN, moved, detail))
+    return np.rint(shading * _trimmed_mean(layers)).clip(UNSEEN + 1, 255).astype(np.uint8) * (reference != UNSEEN)
+
+
+def _trimmed_mean(layers: Sequence[Floats]) -> Floats:
+    """Without the highest and the lowest, so that a speck which crosses the skin is left out and not smeared."""
+    if len(layers) < 3:
+        return np.mean(layers, axis=0)
+    return (np.sum(layers, axis=0) - np.max(layers, axis=0) - np.min(layers, axis=0)) / (len(layers) - 2)
 
 
 def _split(band: Pixels) -> tuple[Floats, Floats]:
@@ -79,5 +86,9 @@ def _split(band: Pixels) -> tuple[Floats, Floats]:
 
 def _place_in(frame: Palm, field: Floats) -> Floats:
     """Where the corners of the reference's core lay in this frame's picture."""
-    to_picture = cv2.getAffineTransform(_CORNERS[:3].astype(np.float32), frame.place[:3].copy())
-    return np.asarray(cv2.transform(field[_CORNERS[:, 1], _CORNERS[:, 0]][None], to_picture)[0], np.float32)
+    x, y = _PLACING.T
+    to_frame = np.linalg.lstsq(np.c_[_PLACING, np.ones(len(x))], field[y, x])[0]
+    corners = np.c_[_CORNERS, np.ones(4)] @ to_frame
+    return np.asarray(
+        cv2.transform(corners[None], cv2.getAffineTransform(_CORNERS[:3], frame.place[:3].copy()))[0], np.float32
+    )
