@@ -18,11 +18,13 @@ if __name__ == "__main__":
         feed = Path(folder, "feed.y4m")
         with FakeCamera(feed, [draw_hand(IDENTITY, shot=3)]), chromium(feed) as browser:
             page = browser.new_page(
-                viewport={"width": 1200, "height": 770}, device_scale_factor=1.5, permissions=["camera"]
+                viewport={"width": 1200, "height": 820}, device_scale_factor=1.5, permissions=["camera"]
             )
             page.goto(url)
             sign_in(page, key)
-            press(page, "Start camera")
-            page.locator(".verdict.good").wait_for()
-            page.mouse.move(0, 0)
-            page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.jpg", quality=90)
+            verdict = None
+            while not (verdict and verdict.is_visible()):  # on a slow machine it may lapse before the picture is taken
+                press(page, "Identify")
+                page.mouse.move(0, 0)
+                verdict = page.wait_for_function("() => document.querySelector('.verdict.good')").as_element()
+                page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.jpg", quality=90)

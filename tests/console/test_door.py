@@ -1,4 +1,4 @@
-"""The door view."""
+"""The door view, and keys that ask for a living hand."""
 
 import re
 
@@ -17,20 +17,27 @@ from tests.console.fake_camera import LEFT_HAND, NO_HAND, STRANGER, fist, open_h
 from tests.users import photo
 
 
-def open_before(page, camera, identity, awaited):
+def open_before(page, camera, identity, awaited, begin=lambda: None):
     """Close the hand and open it, as asked. A loaded machine drops frames, and is then asked to do it again."""
-    sign = page.locator(".sign")
     for _ in range(4):
         camera.show(fist(identity))
-        expect(sign).to_contain_text("Now open your hand")
+        begin()
+        expect(page.locator("main")).to_contain_text("Now open your hand")
         camera.open(identity)
         said = page.wait_for_function("""() => {
-            const said = document.querySelector(".sign").textContent;
+            const said = document.querySelector("main").textContent;
             return /[✓✕!]|Close your hand/.test(said) && said;
         }""").json_value()
         if awaited in said:
             return
     raise AssertionError(said)
+
+
+def test_a_desk_with_a_live_key_enrols_a_hand_that_opens(page, client, camera):
+    sign_in(page, client.create_key("enroll", gallery=client.gallery, live=True).key, at="enrol")
+    page.get_by_label("User id").fill("alice")
+    open_before(page, camera, LEFT_HAND, "Enrolledalice", begin=lambda: press(page, "Enrol"))
+    assert client.identify(photo(LEFT_HAND)).user_id == "alice"
 
 
 def test_a_door_welcomes_a_hand_that_opens_and_no_other(page, client, camera):

@@ -52,8 +52,7 @@ export function doorPage({ gallery, identity, signal }) {
   );
   const sign = element("div", { className: "sign", role: "status" }, gesture, mark, headline, detail);
   const leave = link(addressOf("identify", { gallery: gallery.name }), "Leave");
-  const caution =
-    identity.role !== "match" && "Anyone here can use this key's other pages. Give the door a key of its own.";
+  const caution = identity.role !== "match" && "Passers-by can use this key. Give the door its own.";
   const corner = box("corner", element("small", {}, caution), fullScreenButton(signal), leave);
   const node = box("door", box("viewer", stage.node, progress.node), sign, corner);
 

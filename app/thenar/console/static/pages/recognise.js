@@ -9,7 +9,7 @@ const wanted = { frames: FRAMES_TO_RECOGNISE };
 export function identifyPage(page) {
   return new Desk(page, {
     heading: "Who is this?",
-    lead: "Hold an open palm towards the camera. Each hand is checked by itself.",
+    lead: "Hold an open palm towards the camera. The pictures are taken for you.",
     verb: "Identify",
     wanted,
     check: (pictures, signal) => identify({ gallery: page.gallery, pictures, signal }),

@@ -34,15 +34,8 @@ export class Desk {
   #result = element("div", { className: "result", ariaLive: "polite", tabIndex: -1 });
   #verdict = null;
   #outcome = null; // of the last save, which stays until the next state
-  #cameraButton = button(
-    "Start camera",
-    action(() => this.#toggleCamera()),
-  );
-  #switchButton = button(
-    "Switch camera",
-    action(() => this.#switchCamera()),
-    { hidden: true },
-  );
+  #cameraButton = button("Start camera", action(this.#toggleCamera.bind(this)));
+  #switchButton = button("Switch camera", action(this.#switchCamera.bind(this)), { hidden: true });
   #pickers;
   #form;
 
@@ -62,11 +55,7 @@ export class Desk {
     this.#form = element("form", { className: "task" }, title(task.heading), hint(lead), entry, task.options);
     this.#form.onsubmit = action(() => this.#start());
     this.#form.oninput = () => this.rest(); // what was filmed or said for one id must not pass to another
-    const tips = element(
-      "ul",
-      { className: "tips" },
-      TIPS.map((tip) => element("li", {}, tip)),
-    );
+    const tips = element("ul", { className: "tips" }, ...TIPS.map((tip) => element("li", {}, tip)));
     const cameraButtons = takesCamera(gallery) && [this.#cameraButton, this.#switchButton];
     const controls = box("row controls", cameraButtons, this.#pickers.node);
     const results = box("results", this.#result, takesCamera(gallery) && tips);
