@@ -66,6 +66,11 @@ def test_appending_is_no_way_round_the_limit(admin, door):
     assert [clerk.enroll("alice", [OTHER], append="true").status_code for _ in range(6)] == [409] * 5 + [429]
 
 
+def test_a_burst_is_one_attempt(door):
+    burst = {"frame": shots(2)}
+    assert [door.send("/verify", burst, user_id="alice").status_code for _ in range(6)] == [200] * 5 + [429]
+
+
 def test_parallel_tries_earn_no_more_answers(door):
     with ThreadPoolExecutor(12) as pool:
         statuses = sorted(pool.map(lambda _: door.verify("alice", OTHER).status_code, range(12)))

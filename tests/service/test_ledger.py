@@ -8,6 +8,7 @@ import pytest
 
 from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, settings_for, shots
+from tests.service.test_release_0_1_0 import filled, picture
 from thenar.errors import ThenarError
 from thenar.service import erasure, reapplying, transfer
 from thenar.store import ledger
@@ -151,3 +152,20 @@ def test_a_ledger_that_cannot_be_written_is_reported_and_fails_no_erasure(tmp_pa
         assert "thenar_ledger_failures_total 0.0" not in admin.get("/metrics").text
         (tmp_path / "ledger.jsonl").rmdir()
         wait_until(lambda: (tmp_path / "ledger.jsonl").exists() and ledger.read(tmp_path / "ledger.jsonl")[0])
+
+
+def test_a_backup_from_the_first_release_is_covered_too(tmp_path):
+    settings = filled(settings_for(tmp_path))
+    with rolled_back(settings, None), in_process(settings) as client:
+        wait_until(lambda: client.get("/readyz").is_success)
+        admin = Caller(client, gallery="crops")
+        admin.delete_palm("three", admin.user("three").json()["palms"][0]["id"]).raise_for_status()
+        admin.post("/erasures", gallery="crops", user_ids=["alice"]).raise_for_status()
+    with direct(settings) as service:
+        apply(service)
+    with in_process(settings) as client:
+        wait_until(lambda: client.get("/readyz").is_success)
+        admin = Caller(client, gallery="crops")
+        assert admin.users() == {"/alice": 1, "three": 2}
+        found = [admin.identify(picture(f"crop-{palm}-3.png")).json()["user_id"] for palm in (1, 2, 3, 4)]
+        assert found == [None, "/alice", None, "three"]

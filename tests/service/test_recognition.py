@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.films import opening
 from tests.palms import drawn, png, real_set
-from tests.service.calls import refusal, shots
+from tests.service.calls import Caller, refusal, shots
 from thenar.lab.drawing.hand import draw_hand
 
 FLAT = png(np.full((128, 128), 128, np.uint8))
@@ -19,10 +20,11 @@ def test_a_member_is_recognised_and_a_stranger_is_not(admin):
     found = admin.identify(drawn(1, 3)).json()
     assert found.pop("candidates") == [{"user_id": "alice", "score": found["score"]}]
     assert 0.5 <= found.pop("score") <= 1
+    assert (found.pop("reason"), found.pop("attributes")) == (None, {})
     assert found == {"match": True, "user_id": "alice", "threshold": 0.5, "gallery": admin.gallery}
 
     nobody = {"match": False, "user_id": None, "score": None, "threshold": 0.5, "candidates": []}
-    assert admin.identify(drawn(3)).json() == nobody | {"gallery": admin.gallery}
+    assert admin.identify(drawn(3)).json() == nobody | {"gallery": admin.gallery, "reason": None, "attributes": None}
 
 
 def test_whole_hands_are_found_in_a_hand_gallery(admin):
@@ -64,6 +66,7 @@ def test_verification_echoes_the_claim(admin):
     admin.enroll("alice", shots(1))
     answer = admin.verify("alice", drawn(2)).json()
     assert answer.pop("score") < 0.5
+    assert (answer.pop("reason"), answer.pop("attributes")) == (None, None)
     assert answer == {"match": False, "user_id": "alice", "threshold": 0.5, "gallery": admin.gallery}
     assert refusal(admin.verify("nobody", drawn(1))) == (404, "unknown_user")
 
@@ -135,3 +138,17 @@ def test_the_default_threshold_rises_with_the_gallery(admin):
     assert door.identify(drawn(77, 3), threshold=found["threshold"]).json() == found
     assert refusal(door.identify(drawn(77, 3), threshold=0.5)) == (422, "threshold_too_low")
     assert door.verify("77", drawn(77, 3)).json()["threshold"] == 0.5
+
+
+def test_a_live_key_admits_an_opening_hand_and_says_nothing_of_a_picture(live_service):
+    with live_service.client() as client:
+        admin = Caller(client).in_new_gallery("living", capture="hand")
+        film, stranger = [png(frame) for frame in opening(1)], png(opening(4)[-1])
+        admin.enroll("alice", film[-1:]).raise_for_status()
+        door = admin.with_key("match", live=True)
+        assert door.send("/identify", {"frame": film}).json()["user_id"] == "alice"
+        for path, fields in (("/identify", {"live": "false"}), ("/verify", {"user_id": "alice"})):
+            for part, count in (("image", 1), ("frame", 6)):
+                replies = [door.send(path, {part: [still] * count}, **fields) for still in (film[-1], stranger)]
+                own, other = (reply.json() | {"request_id": None} for reply in replies)
+                assert (own["code"], own) == ("not_live", other)
