@@ -29,11 +29,13 @@ _MOST_GUESSES = 6
 # Misfits are sums of squared deviations. Real hands stay below 20 nearly always, and clutter above 30.
 _SURE_MISFIT = 20.0
 _MOST_MISFIT = 27.0
+_SCANNED_SPAN = 0.35  # of the picture's shorter side
 _LEVEL_COST = 3.0  # higher cuts also carve shadows and a scanner's pegs out of the hand
 _STRAY_COST = 5.0
 _UNSURE_VALLEY = 8.0
 # As shares of the palm's brightness. Real palms reach a roughness of 0.06, on scanners with a black ground.
 _ROUGHEST_PALM = 0.085
+_BLOTCHIEST_PALM = 0.15
 _LEAST_GAP = 0.3
 _GAP_OVER_ROUGHNESS = 11
 
@@ -57,7 +59,16 @@ def baseline_from_outline(pixels: Pixels) -> tuple[Square | None, bool]:
         total = misfit + ((scale - _USUAL_SCALE) / _SCALE_SPREAD) ** 2 + _UNSURE_VALLEY * (2 - valleys)
         if valleys and total < least and _is_plainly_a_hand(pixels, exact):
             best, least = exact.moved(scale=scale), total
-    return best, least < _SURE_MISFIT
+    sure = least < _SURE_MISFIT
+    return (best if best and (sure or _is_a_scan(pixels, best)) else None), sure
+
+
+def _is_a_scan(pixels: Pixels, baseline: Square) -> bool:
+    """Pegs excuse a poor fit. So would a collar in a portrait, but a face is smaller, and has eyes and a mouth."""
+    palm = brightest_channel(baseline.moved(down=0.8).glance(pixels, 24, cv2.BORDER_REPLICATE))
+    shades = np.log(palm.astype(np.float32) + 8)
+    blotches = cv2.GaussianBlur(shades, (0, 0), 1) - cv2.GaussianBlur(shades, (0, 0), 4)
+    return bool(baseline.side > _SCANNED_SPAN * min(pixels.shape[:2]) and blotches.std() < _BLOTCHIEST_PALM)
 
 
 def _guesses(grey: Pixels) -> Iterator[tuple[float, Square]]:

@@ -27,8 +27,8 @@ _USUAL_ANCHORS = np.array(
 _HEEL = [WRIST, *THUMB[:2]]
 _FIT = np.linalg.pinv(np.c_[_USUAL_ANCHORS, np.ones(len(_USUAL_ANCHORS))])
 
-# The network's belief that the palm faces the camera. It is below 0.2 for backs, and above 0.7 for nearly all palms.
-_SURELY_BACK, _SURELY_PALM = 0.17, 0.7
+# The network's belief that the palm faces the camera. Palms fall below the last only when they overflow the picture.
+_SURELY_BACK, _LIKELY_BACK, _SURELY_PALM = 0.17, 0.55, 0.7
 _TRUST_IN_A_GUESS = 0.35
 _LOWEST_FINGERTIP = -0.75  # in sides of the palm square, whose top edge is at -0.5
 _THUMB_OVER_PALM = -0.2  # its left edge is at -0.5
@@ -78,7 +78,9 @@ def thumb_is_left(hand: Skeleton) -> bool:
 def face_shown(hand: Skeleton) -> Literal["palm", "back"] | None:
     """The network tells a left hand from a right from either face, and a left palm has its thumb on the left."""
     belief = 1 - hand.handedness if thumb_is_left(hand) else hand.handedness
-    return "palm" if belief >= _SURELY_PALM else "back" if belief < _SURELY_BACK else None
+    if belief >= _SURELY_PALM:
+        return "palm"
+    return "back" if belief < (_LIKELY_BACK if hand.is_seen.all() else _SURELY_BACK) else None
 
 
 def _anchors(hand: Skeleton) -> Doubles:
