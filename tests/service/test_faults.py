@@ -115,7 +115,7 @@ def test_while_the_database_is_away_and_after(own_postgres, tmp_path):
 
 def test_a_database_that_freezes_is_away_too(own_postgres, tmp_path, monkeypatch):
     monkeypatch.setattr(runtime, "LOOKUP_SECONDS", 2)
-    monkeypatch.setattr(thenar.store.postgres, "SILENT_SECONDS", 0.5)
+    monkeypatch.setattr(thenar.store.postgres, "SILENT_SECONDS", 1.5)
     settings = settings_for(tmp_path, f"{own_postgres.new_database()}&connect_timeout=2")
     with in_process(settings) as client, direct(settings) as other, ThreadPoolExecutor() as pool:
         admin = Caller(client, gallery="crops")
@@ -124,7 +124,7 @@ def test_a_database_that_freezes_is_away_too(own_postgres, tmp_path, monkeypatch
             galleries.lock(tx, other.gallery)
             in_progress = pool.submit(admin.enroll, "alice", shots(1, 0))
             wait_until(lambda: tx.sql.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar())
-            time.sleep(1.5)
+            time.sleep(2.5)
             assert not in_progress.done()  # a server that is only slow is waited for
             with frozen(own_postgres.family()):
                 replies = [admin.get("/readyz"), admin.identify(drawn(1)), in_progress.result(timeout=60)]

@@ -1,8 +1,8 @@
 """SQLite: any number of readers, and one writer at a time among all processes.
 
-Before 3.51.3 a checkpoint that races another connection's commit can corrupt the file (sqlite.org/wal.html, "The
-WAL-Reset Bug"). SQLite's own write lock does not rule that out, since a commit runs its checkpoint after letting go of
-it. So every commit and every checkpoint is made under a lock file of ours.
+Before 3.51.3 a checkpoint that races another connection's commit can corrupt the file (the "WAL-reset bug", which
+SQLite's test/walrestart.test shows). Its own write lock does not rule that out, since a commit runs its checkpoint
+after letting go of it. So every commit and every checkpoint is made under a lock file of ours.
 """
 
 import sqlite3
