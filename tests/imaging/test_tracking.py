@@ -25,3 +25,10 @@ def test_frames_without_a_hand():
     assert track([]) == []
     assert track([NOBODY] * 48) == [None] * 48
     assert detect(NOBODY[:1, :1], thorough=True) is None
+
+
+def test_a_long_burst_keeps_up_with_a_hand_that_drifts_and_then_starts():
+    shifts = [*range(20), 60, 100, 101, 102]
+    skeletons = track([np.roll(opening(1)[-1], shift, axis=1) for shift in shifts])
+    moved = [(hand.joints - skeletons[0].joints).mean(axis=0) for hand in skeletons]
+    assert np.allclose(moved, [(shift, 0) for shift in shifts], atol=5)

@@ -8,7 +8,6 @@ import numpy as np
 from thenar.arrays import Doubles, Mask, Pixels
 
 _HEADINGS = np.radians(range(0, 180, 10))
-_WAVE_POWERS = (3, 4, 5, 6)
 _SPOT_ERROR = 0.2  # a spot that is further from the sheet than this pulls on it no harder
 _REWEIGHTINGS = 5
 _GRID = 4  # pixels between the places at which a whole picture's shifts are worked out
@@ -76,5 +75,7 @@ def _terms(places: Doubles, heading: float | None) -> Doubles:
     terms = [np.ones_like(x), x, y, x * x, x * y, y * y]
     if heading is not None:
         along = x * np.cos(heading) + y * np.sin(heading)
-        terms += [along**power for power in _WAVE_POWERS]
+        square = along * along
+        cube = square * along
+        terms += [cube, square * square, square * cube, cube * cube]
     return np.stack(terms, axis=-1)

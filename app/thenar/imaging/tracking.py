@@ -1,6 +1,7 @@
 """One hand followed through consecutive frames, as MediaPipe does it: each skeleton gives the view for the next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from thenar.imaging.networks import Scene, Skeleton, skeleton_in, view_of
 _LEAST_PRESENCE = 0.6  # less than a new hand needs, since one was here a moment ago
 _OFF_CENTRE = 0.15  # in sides of the view; a hand that has moved so far is worth a second look
 _MOST_DETECTIONS = 5  # in one burst, which bounds the cost of frames that show no hand
+# In a long burst, a steady hand is looked at in every third frame, and its joints are interpolated between.
+_MANY_FRAMES, _STRIDE = 20, 3
+_STEADY = 0.12  # in lengths of the palm, how far the joints may move in a stride
 
 
 def track(frames: Sequence[Pixels]) -> list[Skeleton | None]:
@@ -25,8 +29,8 @@ def track(frames: Sequence[Pixels]) -> list[Skeleton | None]:
         untried.remove(start)
         # A thorough search costs as much as ten plain ones, so only a burst's first miss gets one.
         skeletons[start] = detect(frames[start], thorough=attempt == 0)
-        for onward in (range(start + 1, len(frames)), range(start - 1, -1, -1)):
-            _follow_through(onward, skeletons[start], frames, skeletons)
+        for step in (1, -1):
+            _follow_on(start, step, frames, skeletons)
         untried = {index for index in untried if skeletons[index] is None}
     return skeletons
 
@@ -49,13 +53,29 @@ def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
     return seen if seen.presence >= _LEAST_PRESENCE else None
 
 
-def _follow_through(
-    order: Iterable[int], hand: Skeleton | None, frames: Sequence[Pixels], skeletons: list[Skeleton | None]
-) -> None:
-    for index in order:
-        if hand is None or skeletons[index] is not None:
-            return
-        hand = skeletons[index] = follow(hand, frames[index])
+def _follow_on(start: int, step: int, frames: Sequence[Pixels], skeletons: list[Skeleton | None]) -> None:
+    """Forwards or backwards, until the hand is lost or its skeleton is known already."""
+
+    def is_wanted(index: int) -> bool:
+        return 0 <= index < len(frames) and skeletons[index] is None
+
+    at, is_steady = start, False
+    while (hand := skeletons[at]) and is_wanted(at + step):
+        ahead = [at + step * count for count in range(1, _STRIDE + 1)]
+        if is_steady and len(frames) > _MANY_FRAMES and all(map(is_wanted, ahead)):
+            later = follow(hand, frames[ahead[-1]])
+            if later and _is_near(hand, later):
+                for index, joints in zip(ahead, np.linspace(hand.joints, later.joints, _STRIDE + 1)[1:], strict=True):
+                    skeletons[index] = replace(later, joints=joints)
+                at = ahead[-1]
+                continue
+        at += step
+        seen = skeletons[at] = follow(hand, frames[at])
+        is_steady = seen is not None and _is_near(hand, seen, _STEADY / 2)
+
+
+def _is_near(hand: Skeleton, other: Skeleton, within: float = _STEADY) -> bool:
+    return bool(np.linalg.norm(hand.joints - other.joints, axis=1).mean() < within * hand.size)
 
 
 def _amid_longest_gap(indices: set[int]) -> int:
