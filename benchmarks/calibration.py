@@ -51,6 +51,7 @@ CONDITIONS = (
     *(Condition(spoil.__name__.replace("_", " "), spoil=spoil) for spoil in (*spoiling.SPOILERS, out_of_focus)),
     Condition("bursts", samples=1, spoil=spoiling.like_a_webcam, burst=True),
     Condition("dirty bursts", samples=1, palms=40, spoil=spoiling.dirty, burst=True),
+    Condition("smudged bursts", samples=1, palms=40, spoil=spoiling.smudged, burst=True),
     Condition("one stamp", samples=1, mark=situations.with_a_stamp),
     Condition("one henna design", samples=1, mark=situations.with_henna),
     Condition("the same, faded", samples=1, mark=faded_henna),

@@ -42,7 +42,7 @@ def palms_in_burst(shots: Sequence[Shot], capture: Capture, *, most: int, live: 
 
     stretches = np.array_split(np.arange(len(usable)), np.clip(len(usable) // _FEWEST_MERGED, 1, most))
     best, *others = sorted((_merged([usable[n] for n in each]) for each in stretches), key=lambda palm: -palm.quality)
-    palms = [best, *(palm for palm in others if Reference(best).field_of(palm) is not None)]
+    palms = [best, *(palm for palm in others if Reference(best).shows_same_palm(palm))]
     whole = digest([file for shot in shots for file in shot])
     return [replace(palm, digest=digest([whole, bytes([number])])) for number, palm in enumerate(palms)]
 

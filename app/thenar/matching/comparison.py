@@ -91,10 +91,7 @@ def _beyond_dirt(
     if shared < _SHARED_PATTERN or beyond >= CONCLUSIVE + _DIRT_ALLOWANCE + probe.tuning.handicap:
         return field, beyond
 
-    overlay = Overlay(lines, unmoved, probe.view)
-    if overlay.agrees_throughout() and (
-        overlay.has_slid() or overlay.has_same_shading(sample["shading"], probe.code["shading"], sensor_pose)
-    ):
+    if _lay_still(sample, probe, sensor_pose):
         return field, shared
 
     # Dirt may have drawn the alignment away from the skin.
@@ -103,6 +100,17 @@ def _beyond_dirt(
     with_cleaned = Agreement(cleaned, probe.tuning.trust)
     second = dirt.beyond(with_cleaned(probe.lines.at(second_field)), with_cleaned(unmoved))
     return (second_field if second > beyond else field), max(beyond, second) - _DIRT_ALLOWANCE
+
+
+def _lay_still(sample: np.void, probe: ProbeView, sensor_pose: Floats) -> bool:
+    """Where one picture has faint ink on it, only the skin between can tell."""
+    for unpacked, own in ((line_maps, probe.lines), (skin_maps, probe.skin)):
+        overlay = Overlay(unpacked(sample["maps"]), own.at(rigid_field(sensor_pose)), probe.view)
+        if overlay.agrees_throughout() and (
+            overlay.has_slid() or overlay.has_same_shading(sample["shading"], probe.code["shading"], sensor_pose)
+        ):
+            return True
+    return False
 
 
 def _beyond_marks(agreement: float, on_skin: float, crease_share: float) -> float:

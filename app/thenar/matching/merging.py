@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,15 +12,32 @@ from thenar.features.line_code import CLOSE, WIDE, creases_of, whitened
 from thenar.imaging.crop import CORE_SIZE, CROP_SIZE, UNSEEN, WHOLE_PICTURE, filled, is_wide
 from thenar.imaging.palm import Palm
 from thenar.imaging.quality import assess
+from thenar.matching import dirt
 from thenar.matching.agreement import Agreement
 from thenar.matching.comparison import TUNINGS
-from thenar.matching.elastic import Warpable, elastic_field, enlarged
+from thenar.matching.elastic import Warpable, elastic_field, enlarged, rigid_field
 from thenar.matching.pose import PoseFinder
 from thenar.matching.scale import VERIFY_THRESHOLD, to_score
 
+_NOISELESS = 37.0  # frames that agree so well have nothing to gain, and merging would only smear dirt
+_STILL = 0.92  # share of the fitted agreement
 _SHADING = (15, 15)  # pixels; what is broader changes as the hand moves, and is taken from one frame
 _CORNERS = WHOLE_PICTURE * CORE_SIZE + (CROP_SIZE - CORE_SIZE) // 2  # of the core, in a crop
 _PLACING = np.mgrid[68:160:8, 68:160:8].reshape(2, -1).T  # the core's inner part, where a field is surest
+
+
+class _Overlaid(NamedTuple):
+    """A frame of the same palm, with its fields and agreements: fitted to the skin, and as it lay on the sensor."""
+
+    frame: Palm
+    fitted: Floats
+    agreement: float
+    unmoved: Floats
+    shared: float
+
+    @property
+    def is_still(self) -> bool:
+        return self.shared >= _STILL * self.agreement
 
 
 class Reference:
@@ -31,30 +49,34 @@ class Reference:
         self._lines = self._lines_of(palm)
         self._agreement = Agreement(self._lines, self._tuning.trust)
 
-    def field_of(self, frame: Palm) -> Floats | None:
-        """Where each pixel of this crop lies in the frame's, or None unless the two show one palm."""
-        lines = self._lines_of(frame)
-        warpable, (_, (pose,)) = Warpable(lines), PoseFinder(lines, self._tuning.reach).find(self._lines[None])
-        field = elastic_field(self._lines, warpable, pose, self._tuning.stiffness)
-        if to_score(self._agreement(warpable.at(field)) - self._tuning.handicap) < VERIFY_THRESHOLD:
-            return None
-        return enlarged(field, self._view.span, CROP_SIZE)
+    def shows_same_palm(self, frame: Palm) -> bool:
+        return self._overlaid(frame) is not None
 
     def merged_with(self, frames: Sequence[Palm]) -> Palm:
         """Frames of another palm are left out."""
-        aligned = [(frame, field) for frame in frames if (field := self.field_of(frame)) is not None]
-        if not aligned:
+        overlaid = list(filter(None, map(self._overlaid, frames)))
+        if not overlaid or np.median([each.agreement for each in overlaid]) >= _NOISELESS:
             return self._palm
-        crop = np.stack(
-            [
-                _averaged(band, [(frame.crop[number], field) for frame, field in aligned])
-                for number, band in enumerate(self._palm.crop)
-            ]
-        )
-        # What is left of dirt on the camera comes to lie where it did on average.
-        place = _trimmed_mean([self._palm.place, *(_place_in(frame, field) for frame, field in aligned)])
+        # Where fitting gains nothing, dirt on the camera may be what agrees, and it must stay exactly where it is.
+        still = [(each.frame, each.unmoved) for each in overlaid if each.is_still]
+        chosen = still if 2 * len(still) >= len(overlaid) else [(each.frame, each.fitted) for each in overlaid]
+        fields = [(frame, enlarged(field, self._view.span, CROP_SIZE)) for frame, field in chosen]
+        bands = enumerate(self._palm.crop)
+        crop = np.stack([_averaged(band, [(frame.crop[n], field) for frame, field in fields]) for n, band in bands])
+        # What is left of it otherwise comes to lie where it did on average.
+        place = _trimmed_mean([self._palm.place, *(_place_in(frame, field) for frame, field in fields)])
         quality = max(self._palm.quality, min(assess(band).figure for band in crop))
         return replace(self._palm, crop=crop, place=place, quality=quality)
+
+    def _overlaid(self, frame: Palm) -> _Overlaid | None:
+        lines = self._lines_of(frame)
+        warpable, (_, (pose,)) = Warpable(lines), PoseFinder(lines, self._tuning.reach).find(self._lines[None])
+        fitted = elastic_field(self._lines, warpable, pose, self._tuning.stiffness)
+        unmoved = rigid_field(dirt.sensor_pose(self._palm.place, frame.place, self._view))
+        agreement, shared = (self._agreement(warpable.at(field)) for field in (fitted, unmoved))
+        if to_score(agreement - self._tuning.handicap) < VERIFY_THRESHOLD:
+            return None
+        return _Overlaid(frame, fitted, agreement, unmoved, shared)
 
     def _lines_of(self, palm: Palm) -> Floats:
         return whitened(*creases_of(palm.crop[0], self._view), self._view)

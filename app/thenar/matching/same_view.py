@@ -13,9 +13,9 @@ import numpy as np
 from thenar.arrays import Floats, Mask, Pixels
 from thenar.features.line_code import MAP_SIZE, MEAN_SHADE, SHADING_SIZE, View, shrunk
 
-_LEAST_VIEW = 0.55  # share of the core that both must show
+_LEAST_VIEW = 0.5  # how much both must show, in areas of the core
 _SAME_LINES = 0.65  # correlation that four in five patches must reach
-_PATCHES = 4  # a side
+_PATCHES = 5  # a side
 _GRAIN = 1.2  # pixels; finer detail is left out, as saving a picture again changes it
 
 _Y, _X = np.mgrid[-1 : 1 : MAP_SIZE * 1j, -1 : 1 : MAP_SIZE * 1j]
@@ -31,23 +31,24 @@ _HILL = 1.5  # cells of the shading
 
 @dataclass(frozen=True)
 class Overlay:
-    """A sample's line map, and the probe's at the same spots of the sensor."""
+    """A map of a sample, and the probe's at the same spots of the sensor."""
 
     lines: Floats
     unmoved: Floats
     view: View
 
     def agrees_throughout(self) -> bool:
-        if self._cells.mean() < _LEAST_VIEW:
+        if self._both.sum() < _LEAST_VIEW * self.view.core_size**2:
             return False
         first, second = (cv2.GaussianBlur(plane * self._both, (0, 0), _GRAIN) for plane in (self.lines, self.unmoved))
         planes = (first * second, first**2, second**2, self._both)
-        shared, energy, other_energy, seen = (shrunk(plane[self.view.core], _PATCHES) for plane in planes)
-        return bool(np.mean((shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.4]) >= 0.8)
+        shared, energy, other_energy, seen = (shrunk(plane, _PATCHES) for plane in planes)
+        agreeing = (shared >= _SAME_LINES * np.sqrt(energy * other_energy))[seen > 0.3]
+        return bool(agreeing.size and agreeing.mean() >= 0.8)
 
     def has_slid(self) -> bool:
         """Whether a smooth slide by part of a pixel explains the two maps' difference (Lucas and Kanade 1981)."""
-        inner = cv2.erode(self._both.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        inner = cv2.erode(self._both.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         first, second = (cv2.GaussianBlur(plane, (0, 0), _GRAIN / 2) for plane in (self.lines, self.unmoved))
         if not inner.any() or np.corrcoef(self.lines[inner], self.unmoved[inner])[0, 1] < _LOCKED:
             return False
@@ -59,6 +60,8 @@ class Overlay:
     def has_same_shading(self, sample: Pixels, probe: Pixels, on_sensor: Floats) -> bool:
         """A change of contrast is forgiven."""
         cells, shadings = self._cells, (sample.astype(np.float32), _posed(probe, on_sensor, self.view))
+        if cells.mean() < _LEAST_VIEW:
+            return False
         contrast = max(shading[cells].std() for shading in shadings)
         first, second = ((shading - shading[cells].mean()) / (shading[cells].std() + 1e-6) for shading in shadings)
         gap = contrast * cv2.GaussianBlur((first - second) * cells, (0, 0), _HILL)[cells].std()
