@@ -15,7 +15,7 @@ from thenar.errors import ThenarError
 from thenar.memory import give_back_freed_memory
 from thenar.monitoring import stage
 from thenar.service.index import Index
-from thenar.store import galleries
+from thenar.store import galleries, sketches
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store
 from thenar.turns import Turns
@@ -45,6 +45,7 @@ class Cache:
         self._store = store
         self._slots: dict[tuple[str, str], _Slot] = {}  # by gallery id and feature version
         self._loads = Turns(2)  # or the first searches of many galleries would all solve at once
+        sketches.basis_of_one_band()  # now, and not while the first search holds its gallery
 
     def index(self, gallery: Gallery) -> Index:
         """The gallery in memory, at this revision or a later one."""
