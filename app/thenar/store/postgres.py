@@ -13,7 +13,8 @@ import psycopg
 from psycopg import errors
 from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, create_engine, exc
+from psycopg.pq import Format
+from sqlalchemy import Connection, create_engine, event, exc
 
 from thenar.errors import ThenarError
 from thenar.store import failures
@@ -54,6 +55,7 @@ class Postgres:
             pool_size=8,
             max_overflow=-1,
         )
+        event.listen(self.engine, "before_cursor_execute", _ask_for_binary, named=True)
 
     @classmethod
     def at(cls, url: str) -> Self | None:
@@ -102,6 +104,12 @@ class Postgres:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _ask_for_binary(cursor: psycopg.Cursor[Any], context: Any, **_: object) -> None:
+    """As text, sealed values travel in hexadecimal, which takes several times as long as reading them."""
+    if context is not None and context.compiled is not None:  # plain SQL may be several statements, which need text
+        cursor.format = Format.BINARY
 
 
 def _wait_to_be_alone(connection: Connection, seconds: float) -> None:
