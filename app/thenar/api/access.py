@@ -43,7 +43,7 @@ class Needs:
 
 
 class NeedsAtOnce(Needs):
-    """Spares a door the trip to another thread. Only for work that begins with `gallery_for`, which confirms the key."""
+    """Spares a door the trip to another thread. Only for work that starts with `gallery_for`, which checks the key."""
 
     async def _key(self, run: Runtime, token: str) -> Key:
         return run.service.keyring.remembered(token) or await super()._key(run, token)
