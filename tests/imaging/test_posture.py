@@ -55,7 +55,7 @@ def test_a_wrist_beyond_the_picture_is_not_believed():
         (LEFT, 0.05, None, "left"),
         (RIGHT, 0.95, None, "right"),
         (LEFT, 0.95, "back_of_hand", None),
-        (RIGHT, 0.5, "back_of_hand", None),
+        (RIGHT, 0.3, "back_of_hand", None),
         (LEFT, 0.4, None, None),
         (with_joints(TIPS, (0, 0)), 0.05, "hand_closed", "left"),
         (with_joints([3, 4], (10, 0)), 0.05, "hand_closed", "left"),  # a thumb across the palm

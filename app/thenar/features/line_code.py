@@ -68,6 +68,7 @@ _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
 _ANTIALIAS = 0.75  # crop pixels
 _RIM = np.ones((5, 5), np.uint8)
 _STRONG_LINE, _DEEP_LINE = 2.2, 12.0  # times the energy that a quarter of the palm stays below
+_FLAT = 2e-4  # the smoothest skin has more energy; what has less is burnt out, and says nothing of the skin
 _PATCH = 0.55  # sides of the palm square
 _CROWDED = (0.92, 0.97)  # share of a patch that strong lines fill: a palm's own stay below the first
 _PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
@@ -127,7 +128,7 @@ def whitened(creases: Floats, seen: Floats, view: View) -> Floats:
     rim = WINDOW // 2
     spectra = local_spectra(np.asarray(cv2.copyMakeBorder(creases, rim, rim, rim, rim, cv2.BORDER_CONSTANT)))
     energy = spectra.real**2 + spectra.imag**2
-    floor = view.quiet * float(energy.mean()) * seen.size / max(np.count_nonzero(seen), 1) + _TINY
+    floor = view.quiet * float(energy.mean()) * seen.size / (np.count_nonzero(seen) or 1) + _TINY
     lines = from_spectra(spectra * (_PASSED * np.exp(-view.flattening * np.log(energy + np.float32(floor))))) * seen
     contrast = np.sqrt(_local_energy(lines, seen, _CONTRAST_REACH))
     return lines / (contrast + _QUIET_PATCH * np.vdot(contrast, seen) / (seen.sum() + _TINY) + _TINY)
@@ -157,8 +158,8 @@ def shrunk(plane: np.ndarray, size: int) -> Floats:
 
 def _relative_energy(creases: Floats, seen: Floats) -> Floats:
     energy = _local_energy(creases, seen, 1.0) * seen
-    ordered = np.sort(energy[::2, ::2][seen[::2, ::2] > 0])
-    return energy / (ordered[len(ordered) // 4] + _TINY) if ordered.size else energy
+    ordered = np.sort(energy[::2, ::2][energy[::2, ::2] > _FLAT])
+    return energy / ordered[len(ordered) // 4] if ordered.size else energy
 
 
 def _local_energy(plane: Floats, seen: Floats, reach: float) -> Floats:

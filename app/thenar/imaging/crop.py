@@ -52,7 +52,7 @@ def filled(band: Pixels, reaches: tuple[int, ...] = (41, 7)) -> Floats:
     if band.all():
         return picture
     seen = (band != UNSEEN).astype(np.float32)
-    tone = cv2.sumElems(band)[0] / max(np.count_nonzero(band), 1)
+    tone = cv2.sumElems(band)[0] / (np.count_nonzero(band) or 1)
     for reach in reaches:
         tone = (cv2.blur(picture, (reach, reach)) + 0.01 * tone) / (cv2.blur(seen, (reach, reach)) + 0.01)
     return picture + (1 - seen) * tone

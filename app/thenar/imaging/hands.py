@@ -15,6 +15,7 @@ _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _MOST_SLENDER = 2.85  # from the baseline to the wrist, in its lengths; 2 is usual
+_WIDER_VIEW = 1.25
 _FACING = 0.8  # foreshortening; the shapes of hands differ by less
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
@@ -76,7 +77,16 @@ def _confirmed(scene: Scene, view: Square) -> Skeleton | None:
     return hand if hand.presence >= _LEAST_PRESENCE else None
 
 
-def faced(scene: Scene, hand: Skeleton) -> Skeleton:
+def looked_at_again(scene: Scene, hand: Skeleton) -> Skeleton:
+    """A sleeve or a shadow makes the view too tight, and the network then takes a palm for a back."""
+    if face_shown(hand) != "palm":
+        wider = skeleton_in(scene, view_of(hand).moved(scale=_WIDER_VIEW))
+        if wider.presence > _CERTAIN and face_shown(wider) == "palm":
+            hand = wider
+    return _faced(scene, hand)
+
+
+def _faced(scene: Scene, hand: Skeleton) -> Skeleton:
     """The network knows hands from the front and makes too little of a tilt, so it looks again with the tilt undone."""
     for _ in range(_MOST_LOOKS - 1):
         palm = palm_square(hand)

@@ -28,7 +28,7 @@ _HEEL = [WRIST, *THUMB[:2]]
 _FIT = np.linalg.pinv(np.c_[_USUAL_ANCHORS, np.ones(len(_USUAL_ANCHORS))])
 
 # The network's belief that the palm faces the camera. Palms fall below the last only when they overflow the picture.
-_SURELY_BACK, _LIKELY_BACK, _SURELY_PALM = 0.17, 0.55, 0.7
+_SURELY_BACK, _LIKELY_BACK, _SURELY_PALM = 0.17, 0.4, 0.7
 _TRUST_IN_A_GUESS = 0.35
 _LOWEST_FINGERTIP = -0.75  # in sides of the palm square, whose top edge is at -0.5
 _THUMB_OVER_PALM = -0.2  # its left edge is at -0.5
