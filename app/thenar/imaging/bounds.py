@@ -1,7 +1,7 @@
 """Which pixels of a wide crop are the palm's. Colour cannot tell, since a face behind the hand has the same.
 
 The joints give one outline that is surely within the palm and one that is surely beyond it. Between them the palm ends
-at the strongest edge, which a watershed finds (Meyer 1992).
+at the strongest edge, which a watershed finds.
 """
 
 import cv2

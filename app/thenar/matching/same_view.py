@@ -47,7 +47,7 @@ class Overlay:
         return bool(agreeing.size and agreeing.mean() >= 0.8)
 
     def has_slid(self) -> bool:
-        """Whether a smooth slide by part of a pixel explains the two maps' difference (Lucas and Kanade 1981)."""
+        """Whether a smooth slide by part of a pixel explains the two maps' difference (a Lucas-Kanade step)."""
         inner = cv2.erode(self._both.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         first, second = (cv2.GaussianBlur(plane, (0, 0), _GRAIN / 2) for plane in (self.lines, self.unmoved))
         if not inner.any() or np.corrcoef(self.lines[inner], self.unmoved[inner])[0, 1] < _LOCKED:
