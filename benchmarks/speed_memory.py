@@ -35,7 +35,7 @@ from benchmarks.speed_tools import (
 from thenar.testing import ADMIN_KEY
 
 UPLOADS = 20
-REQUESTS, READINGS = 10_000, 10
+REQUESTS, READINGS = 5000, 5
 MIX = {"member": 40, "verify": 25, "damaged": 16, "list": 10, "stranger": 5, "hand": 3, "change": 1}
 SMALL_GALLERIES = {5: 300, 320: 10}  # users in each, and how many; the second kind is just large enough for a matrix
 IDLE_SECONDS = 20
