@@ -85,7 +85,7 @@ def webcam(door):
 def phones(door):
     photos, films = Counter(), Counter()
     for files in palm_files(door.data / "wild-phone").values():
-        with door.member(*files[:3]):
+        with door.member(*(file for file in files[:3] if door.client.inspect(file).fit_to_enroll)):
             photos.update(map(door.outcome, files[3:]))
     for files in palm_files(door.data / "clips").values():
         bursts = [[jpeg(frame) for frame in frames_in(file)][:48] for file in files]

@@ -35,7 +35,7 @@ _LEAST_SPREAD = 1.1  # grey levels; a compressed picture of a blank wall has les
 
 # Signs of each cause.
 _SMALL_SIDE = 48
-_DARK = 40  # the palm's mean level
+_DARK = 60  # the palm's mean level
 _WHITE = 250  # levels from here on are burnt out
 _MUCH_GLARE = 0.25  # of the palm square
 _SHADING = 30.0  # times the grain at long wavelengths: a blurred palm keeps these, and a blank picture has none
