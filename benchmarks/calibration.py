@@ -28,8 +28,8 @@ BURST_FRAMES = 5
 class Condition:
     name: str
     samples: int = 3
-    palms: int = 60
-    probes: int = 40
+    palms: int = 50
+    probes: int = 30
     spoil: object = None  # what the camera does
     mark: object = None  # what everyone wears
     burst: bool = False
@@ -45,13 +45,13 @@ def faded_henna(picture, roi, random):
 
 
 CONDITIONS = (
-    Condition("1 sample", samples=1, palms=120, probes=100),
-    Condition("3 samples", palms=100, probes=60),
-    Condition("10 samples", samples=10, palms=40),
-    *(Condition(spoil.__name__.replace("_", " "), spoil=spoil) for spoil in (*spoiling.SPOILERS, out_of_focus)),
+    Condition("1 sample", samples=1, palms=100, probes=80),
+    Condition("3 samples", palms=80, probes=40),
+    Condition("10 samples", samples=10, palms=25),
+    *(Condition(spoil.__name__.replace("_", " "), samples=1, spoil=spoil) for spoil in (*spoiling.SPOILERS, out_of_focus)),
     Condition("bursts", samples=1, spoil=spoiling.like_a_webcam, burst=True),
-    Condition("dirty bursts", samples=1, palms=40, spoil=spoiling.dirty, burst=True),
-    Condition("smudged bursts", samples=1, palms=40, spoil=spoiling.smudged, burst=True),
+    Condition("dirty bursts", samples=1, palms=30, spoil=spoiling.dirty, burst=True),
+    Condition("smudged bursts", samples=1, palms=30, spoil=spoiling.smudged, burst=True),
     Condition("one stamp", samples=1, mark=situations.with_a_stamp),
     Condition("one henna design", samples=1, mark=situations.with_henna),
     Condition("the same, faded", samples=1, mark=faded_henna),

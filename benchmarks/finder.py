@@ -23,7 +23,7 @@ from thenar.matching.scale import VERIFY_THRESHOLD
 
 PALMS = 20  # of each set, at most
 EMPTY_SCENES = 200
-QUALITY_BANDS = (0, LEAST_QUALITY, 0.35, ENROLMENT_QUALITY, 0.7, 1.001)
+QUALITY_BANDS = (0, LEAST_QUALITY, 0.4, ENROLMENT_QUALITY, 0.8, 1.001)
 
 
 def returning(folder, capture):

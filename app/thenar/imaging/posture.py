@@ -55,7 +55,7 @@ def fault_of(hand: Skeleton) -> ApiCode | None:
         return "back_of_hand"
     if palm_square(hand).foreshortening < _NARROWEST:
         return "too_tilted"
-    return "hand_closed" if joints[THUMB[-1], 0] > _THUMB_OVER_PALM else None
+    return "hand_closed" if _shows_thumb(hand) and joints[THUMB[-1], 0] > _THUMB_OVER_PALM else None
 
 
 def side_of(hand: Skeleton) -> Hand | None:
@@ -80,7 +80,13 @@ def face_shown(hand: Skeleton) -> Literal["palm", "back"] | None:
     belief = 1 - hand.handedness if thumb_is_left(hand) else hand.handedness
     if belief >= _SURELY_PALM:
         return "palm"
-    return "back" if belief < (_LIKELY_BACK if hand.is_seen.all() else _SURELY_BACK) else None
+    is_back = belief < (_LIKELY_BACK if hand.is_seen.all() else _SURELY_BACK)
+    return "back" if is_back and _shows_thumb(hand) else None
+
+
+def _shows_thumb(hand: Skeleton) -> bool:
+    """Without its knuckle the network guesses at the thumb's pose, and at the face."""
+    return bool(hand.is_seen[THUMB[1]])
 
 
 def _anchors(hand: Skeleton) -> Doubles:

@@ -18,8 +18,8 @@ from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, filled, is_wide
 from thenar.imaging.marks import is_patterned
 
 LEAST_QUALITY = 0.15  # below it a real palm hardly ever matches
-ENROLMENT_QUALITY = 0.6  # a poorer sample would often lock its owner out, and for good
-SOUND_QUALITY = 0.72  # from here on, a failure to match is not the picture's fault
+ENROLMENT_QUALITY = 0.65  # a poorer sample would often lock its owner out, and for good
+SOUND_QUALITY = 0.75  # from here on, a failure to match is not the picture's fault
 
 _LEAST_SEEN = 0.4  # of the palm square
 _LEAST_BREADTH = 0.62  # of its width: with a valley out of the picture, the square is misplaced
