@@ -1,5 +1,6 @@
 """A `live` key is answered only for a hand that opens, on every route that names or stores a palm."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -83,3 +84,10 @@ def test_a_photograph_cannot_ride_in_a_second_band(admin):
     assert door.send("/identify", {"frame.red": living, "frame.near": living}).json()["match"] is False
     mixed = {"frame.red": living, "frame.near": [photograph] * len(living)}
     assert refusal(door.send("/identify", mixed)) == (422, "not_live")
+
+
+def test_a_band_of_a_single_pixel_shows_no_opening(admin):
+    door = admin.in_new_gallery("thin", capture="hand", bands=["red", "near"]).with_key("match", live=True)
+    large = burst(cv2.resize(frame, None, fx=2.2, fy=2.2) for frame in opening(OWNER))["frame"]
+    dots = burst([np.full((1, 1, 3), 128, np.uint8)] * len(large))["frame"]
+    assert refusal(door.send("/identify", {"frame.red": large, "frame.near": dots})) == (422, "not_live")

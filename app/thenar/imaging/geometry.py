@@ -80,7 +80,7 @@ class Square:
 
     def cut(self, pixels: Pixels, size: int) -> Pixels:
         """The square's contents, upright, at `size` pixels a side: sharp, but with finer detail averaged."""
-        if self.side >= 6 * size:
+        if self.side >= 6 * size and min(pixels.shape[:2]) > 1:
             return self.magnified(0.5).cut(halved(pixels), size)
         if self.side <= 1.1 * size:
             return self._warp(pixels, size, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
