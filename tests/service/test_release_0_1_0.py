@@ -8,9 +8,10 @@ import psycopg
 import pytest
 
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for
-from thenar.service import erasure, people, rebuilding, transfer
+from thenar.service import administration, erasure, people, rebuilding, recognition, records, transfer
 from thenar.service.addressing import Address
 from thenar.store import tables
+from thenar.store.paging import Window
 from thenar.testing import SECRET, wait_until
 
 DATA = Path(__file__).with_name("release_0_1_0")
@@ -93,3 +94,14 @@ def test_an_erasure_before_the_rebuild_names_the_palms_that_a_backup_will_have(t
         three = people.get_user(service.service, service.key, gallery="crops", address=Address("three"))
     (entry,) = rows(erased, tables.ledger)
     assert {row.id for row in rows(backup, tables.palms)} & set(entry.entry["palms"]) == {p.id for p in three.palms}
+
+
+def test_an_export_before_the_rebuild_has_no_events_of_strangers(released):
+    with direct(released) as command:
+        service, key = command.service, command.key
+        kind = {"capture": "roi", "method": "hog-sgf", "bands": []}
+        administration.create_gallery(service, key, name="new", keep_events_days=1, **kind)
+        recognition.identify(service, key, {"image": [picture("crop-1-3.png")]}, gallery="new", threshold=None, top_k=1)
+        service.events.write()
+        assert len(records.list_events(service, key, Window(), gallery="new", user_id=None)[1]) == 1
+        assert people.export_user(service, key, gallery="crops", address=Address("three"), crops=False).events == []

@@ -91,9 +91,9 @@ def page(tx: Transaction, gallery: Gallery, window: Window, *, user: User | None
 
 
 def of_user(tx: Transaction, user: User) -> list[Event]:
-    """In every gallery that they have been in."""
-    query = _EVENTS.where(events.c.person_id == user.person_id).order_by(events.c.id)
-    return [Event(*row) for row in tx.sql.execute(query)]
+    """In every gallery that they have been in. A user of 0.1.0 has no `person_id` yet, and nor has a stranger."""
+    query = _EVENTS.where(events.c.person_id == bindparam("person")).order_by(events.c.id)
+    return [Event(*row) for row in tx.sql.execute(query, {"person": user.person_id})]
 
 
 def has_expired(tx: Transaction, gallery: Gallery) -> bool:
