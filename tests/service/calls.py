@@ -45,11 +45,11 @@ def in_process(settings):
 
 
 @contextmanager
-def opened(caller, path, body, content_type="application/json"):
-    """A POST of which only the head has been sent. Gives a function that sends the rest and returns the answer."""
+def opened(caller, path, body, content_type="application/json", method="POST"):
+    """A request of which only the head has been sent. Gives a function that sends the rest and returns the answer."""
     with closing(HTTPConnection(caller.client.base_url.host, caller.client.base_url.port, timeout=60)) as connection:
         headers = {"Authorization": f"Bearer {caller.key}", "Content-Type": content_type, "Content-Length": len(body)}
-        connection.request("POST", path, headers=headers)
+        connection.request(method, path, headers=headers)
 
         def finish(rest=body):
             connection.send(rest)

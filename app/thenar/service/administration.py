@@ -48,8 +48,9 @@ def change_gallery(service: Service, caller: Key, *, name: str, keep_events_days
         return _overview(tx, gallery)
 
 
-def list_galleries(service: Service, *, after: str, limit: int) -> list[Overview]:
+def list_galleries(service: Service, caller: Key, *, after: str, limit: int) -> list[Overview]:
     with service.store.reading() as tx:
+        keys.confirm(tx, caller)
         return [_overview(tx, gallery) for gallery in galleries.page(tx, after=after, limit=limit)]
 
 
@@ -60,6 +61,7 @@ def get_gallery(service: Service, caller: Key, *, name: str) -> Overview:
 
 def galleries_of(service: Service, caller: Key) -> list[Gallery]:
     with service.store.reading() as tx:
+        keys.confirm(tx, caller)
         return [gallery_for(tx, caller, None)] if caller.gallery else galleries.page(tx)
 
 
@@ -80,12 +82,13 @@ def create_key(
         tie = galleries.lock(tx, gallery_for(tx, caller, gallery)) if gallery else None
         key = keys.create(tx, token, role, gallery=tie, min_threshold=min_threshold, name=name, live=live)
         terms = {"role": role, "min_threshold": min_threshold, "name": name, "live": live}
-        audit.record(tx, caller, "key.create", gallery=gallery, user_id=None, id=key.id, **terms)
+        audit.record(tx, caller, "key.create", gallery=gallery, id=key.id, **terms)
     return key, token
 
 
-def list_keys(service: Service, *, after: str, limit: int) -> list[Key]:
+def list_keys(service: Service, caller: Key, *, after: str, limit: int) -> list[Key]:
     with service.store.reading() as tx:
+        keys.confirm(tx, caller)
         return keys.page(tx, after=after, limit=limit)
 
 

@@ -18,7 +18,7 @@ from thenar.service import admission, guessing
 from thenar.service.admission import Admission
 from thenar.service.pictures import Uploads, showings
 from thenar.service.service import Service, gallery_for
-from thenar.store import attempts, galleries, templates, users
+from thenar.store import attempts, galleries, keys, templates, users
 from thenar.store.keys import Key
 
 TURN_SECONDS = 20  # that a picture waits to be looked at
@@ -170,6 +170,7 @@ def _palm_in(showing: Showing, capture: Capture, image: int = 0, *, live: bool =
 
 def _camera(service: Service, caller: Key, uploads: Uploads, name: str | None, capture: Capture | None) -> Camera:
     with service.store.glancing() as tx:
+        keys.confirm(tx, caller)
         named = name or caller.gallery
         gallery = gallery_for(tx, caller, name) if named else galleries.find(tx, galleries.DEFAULT)
     if gallery is None:

@@ -1,7 +1,7 @@
 """Reading the events and the audit trail."""
 
 from thenar.service.service import Service, gallery_for
-from thenar.store import audit, events, users
+from thenar.store import audit, events, keys, users
 from thenar.store.keys import Key
 from thenar.store.paging import Window
 
@@ -23,6 +23,7 @@ def list_audit(
     """A tied key reads its own gallery's entries, and not those of an earlier gallery of that name."""
     with service.store.reading() as tx:
         if caller.gallery is None:
+            keys.confirm(tx, caller)
             return audit.page(tx, window, gallery=gallery, user_id=user_id)
         own = gallery_for(tx, caller, gallery)
         return audit.page(tx, window, gallery=own.name, user_id=user_id, namesakes=False)

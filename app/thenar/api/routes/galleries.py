@@ -27,10 +27,10 @@ async def create_gallery(
 
 @router.get("/galleries")
 async def list_galleries(
-    run: Run, _caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
+    run: Run, caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
 ) -> answers.Page[answers.Gallery]:
     """List the galleries, in order of name."""
-    found = await run.look_up(administration.list_galleries, after=form.after, limit=form.limit + 1)
+    found = await run.look_up(administration.list_galleries, caller, after=form.after, limit=form.limit + 1)
     return answers.Page[answers.Gallery](**page(form, [_answer(each) for each in found], by="name"))
 
 

@@ -26,10 +26,10 @@ async def create_key(
 
 @router.get("/keys")
 async def list_keys(
-    run: Run, _caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
+    run: Run, caller: Operator, form: Annotated[forms.Paging, Depends(Reads(forms.Paging))]
 ) -> answers.Page[answers.Key]:
     """List the keys that work."""
-    found = await run.look_up(administration.list_keys, after=form.after, limit=form.limit + 1)
+    found = await run.look_up(administration.list_keys, caller, after=form.after, limit=form.limit + 1)
     return answers.Page[answers.Key](**page(form, found, by="id"))
 
 
