@@ -6,9 +6,9 @@ from skimage import data
 from tests.imaging.pictures import enrolled, hand, levels, matches, offset, padded, palm_of, refused, resized, turned
 from tests.palms import real_set
 from thenar.imaging.crop import CORE, UNSEEN
-from thenar.imaging.cropping import cut_out
 from thenar.imaging.finder import find_palm
 from thenar.imaging.outline import baseline_from_outline
+from thenar.imaging.segmentation import cut_out
 from thenar.imaging.skew import unskewed
 
 

@@ -179,7 +179,7 @@ class Direct:
     def who(self, palm):
         uploads = {"image": [drawn(palm, 3)]}
         found = recognition.identify(self.service, self.key, uploads, gallery="crops", threshold=None, top_k=1)
-        return found.matches[0].user_id if found.matches else None
+        return found.admission.matches[0].user_id if found.admission.match else None
 
 
 @contextmanager

@@ -47,7 +47,7 @@ class Site:
 
     def answer(self, gallery, palm):
         found = self.call(recognition.identify, {"image": [drawn(palm, 99)]}, gallery=gallery, threshold=None, top_k=1)
-        return found.admission.outcome, list(found.matches), found.admission.attributes
+        return found.admission.outcome, list(found.admission.matches), found.admission.attributes
 
     def stored(self, name):
         """All that a gallery holds, but for times and random ids."""

@@ -61,10 +61,11 @@ def _followed(frames: list[list[Picture]], refusals: list[UnusableImageError], *
     """The frames in which the hand shows its open palm."""
     skeletons = track([bands[0].pixels for bands in frames])
     kept = set(range(len(frames)))
-    for band in zip(*frames, strict=True) if live else ():
-        kept.intersection_update(liveness.opened([picture.pixels for picture in band], skeletons))
-    if live and not kept:
-        raise refusal("not_live")
+    if live:
+        for band in zip(*frames, strict=True):
+            kept.intersection_update(liveness.opened([picture.pixels for picture in band], skeletons))
+        if not kept:
+            raise refusal("not_live")
     open_palms: list[Frame] = []
     for bands, hand in ((frames[number], skeletons[number]) for number in sorted(kept)):
         if hand and (fault := posture.fault_of(hand)):

@@ -84,7 +84,9 @@ def check_nobody_has(
     samples: Iterable[Sample], others: Mapping[str, Codes], own: Sequence[KnownPalm], users: int
 ) -> None:
     """Refuse a sample that would be identified as one of the others, in a gallery of that many users."""
-    for sample in samples if others else []:
+    if not others:
+        return
+    for sample in samples:
         comparer = Comparer(sample.lines)
         best, other = max((comparer.evidence(lines), user_id) for user_id, lines in others.items())
         if to_score(best) >= identify_threshold(users) and (not own or comparer.evidence(lines_of(own)) < best):

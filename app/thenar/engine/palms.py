@@ -24,7 +24,7 @@ class Sample(Probe):
 
     @classmethod
     def of(cls, probe: Probe, image: int) -> Self:
-        return cls(**vars(probe), image=image)
+        return cls(probe.hidden, probe.lines, probe.palm, probe.method, image)
 
 
 @dataclass(frozen=True)

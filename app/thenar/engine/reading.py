@@ -66,9 +66,9 @@ def blaming(image: int) -> Iterator[None]:
 def _palms_in(showing: Showing, capture: Capture, *, most: int, live: bool) -> list[Palm]:
     if live and (len(showing) == 1 or capture == "roi"):
         raise refusal("not_live")
-    return (
-        [acquire(showing[0], capture)] if len(showing) == 1 else palms_in_burst(showing, capture, most=most, live=live)
-    )
+    if len(showing) == 1:
+        return [acquire(showing[0], capture)]
+    return palms_in_burst(showing, capture, most=most, live=live)
 
 
 def _shot_of(still: Still, bands: Sequence[str]) -> Shot:

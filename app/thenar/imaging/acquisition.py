@@ -12,7 +12,6 @@ from thenar.errors import UnusableImageError
 from thenar.imaging import networks
 from thenar.imaging.colour import brightest_channel
 from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE
-from thenar.imaging.cropping import Cut, cut_out, ready_made
 from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.finder import by_landmarks, find_palm
 from thenar.imaging.geometry import Square
@@ -20,6 +19,7 @@ from thenar.imaging.networks import Scene, Skeleton
 from thenar.imaging.palm import Hand, Palm, side_of
 from thenar.imaging.quality import ENROLMENT_QUALITY, LEAST_QUALITY, assess
 from thenar.imaging.refusals import refusal, wrong_capture
+from thenar.imaging.segmentation import Cut, cut_out, ready_made
 from thenar.imaging.skin import is_all_skin
 
 Capture = Literal["hand", "roi"]

@@ -123,7 +123,3 @@ def is_certain(hand: Skeleton) -> bool:
 def shows_fingers(hand: Skeleton) -> bool:
     """Whether most fingers are in the picture as far as their middle joints."""
     return bool(hand.is_seen[np.add(KNUCKLES, 1)].sum() >= 3)
-
-
-def size_of(hand: Skeleton) -> float:
-    return hand.size

@@ -7,7 +7,6 @@ import numpy as np
 
 from thenar.arrays import Pixels
 from thenar.imaging import hands
-from thenar.imaging.colour import could_be_daylight
 from thenar.imaging.networks import Scene, Skeleton, skeleton_in, view_of
 
 _LEAST_PRESENCE = 0.6  # less than a new hand needs, since one was here a moment ago
@@ -37,7 +36,7 @@ def track(frames: Sequence[Pixels]) -> list[Skeleton | None]:
 
 def detect(frame: Pixels, *, thorough: bool = False) -> Skeleton | None:
     """The nearest hand, open or closed."""
-    scene = _scene_of(frame)
+    scene = Scene.of(frame)
     found = hands.at_first_sight(scene)
     if not found and thorough:
         found = hands.after_a_search(scene)
@@ -46,7 +45,7 @@ def detect(frame: Pixels, *, thorough: bool = False) -> Skeleton | None:
 
 def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
     """Where the hand of a neighbouring frame is in this one."""
-    scene, view = _scene_of(frame), view_of(hand)
+    scene, view = Scene.of(frame), view_of(hand)
     seen = skeleton_in(scene, view)
     if seen.presence >= _LEAST_PRESENCE and view_of(seen).offset_from(view) > _OFF_CENTRE:
         seen = skeleton_in(scene, view_of(seen))
@@ -82,7 +81,3 @@ def _amid_longest_gap(indices: set[int]) -> int:
     ordered = np.array(sorted(indices))
     gap = max(np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1), key=len)
     return int(gap[len(gap) // 2])
-
-
-def _scene_of(frame: Pixels) -> Scene:
-    return Scene(frame, toned=not could_be_daylight(frame))

@@ -81,8 +81,17 @@ def create_key(
         keys.confirm(tx, caller)
         tie = galleries.lock(tx, gallery_for(tx, caller, gallery)) if gallery else None
         key = keys.create(tx, token, role, gallery=tie, min_threshold=min_threshold, name=name, live=live)
-        terms = {"role": role, "min_threshold": min_threshold, "name": name, "live": live}
-        audit.record(tx, caller, "key.create", gallery=gallery, id=key.id, **terms)
+        audit.record(
+            tx,
+            caller,
+            "key.create",
+            gallery=gallery,
+            id=key.id,
+            role=role,
+            min_threshold=min_threshold,
+            name=name,
+            live=live,
+        )
     return key, token
 
 

@@ -97,7 +97,8 @@ def leave_no_copy(service: Service, gallery: Gallery) -> None:
 def _delete(service: Service, tx: Transaction, caller: Key, gallery: Gallery, going: Sequence[User]) -> None:
     is_rebuilt = gallery.version in service.versions
     palm_ids = {palm.id for own in palms.of_users(tx, going).values() for palm in own}
-    palm_ids |= set() if is_rebuilt else upgrading.palm_ids_to_come(going)
+    if not is_rebuilt:
+        palm_ids |= upgrading.palm_ids_to_come(going)
     ledger.note_palms(tx, "user.delete", gallery, sorted(palm_ids))
     user_ids = [user.user_id for user in going]
     holdings.remove_users(tx, gallery, user_ids, readable=is_rebuilt)

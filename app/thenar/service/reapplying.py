@@ -58,7 +58,9 @@ def _revoke(service: Service, tx: Transaction, digests: set[bytes], dry_run: boo
     if token and keys.digest(tx.pepper, token) in digests and not dry_run:
         keys.set_initial(tx, token)  # if the backup is older than this key, the next start would bring it back
     working = [key for digest in sorted(digests) for key in keys.with_digests(tx, [digest]).values()]
-    for key in [] if dry_run else working:
+    if dry_run:
+        return working
+    for key in working:
         keys.end(tx, key.id)
         audit.record(tx, None, "key.revoke", gallery=key.gallery, id=key.id, role=key.role)
     return working
@@ -78,7 +80,8 @@ def _erase(
     was_deleted = any(entry.deleted_gallery == gallery.id for entry in entries)
     goes = was_deleted and galleries.size(tx, gallery)[0] == sum(each.wholly for each in erased)
     done.users.extend(erased)
-    done.galleries.extend([gallery.name] if goes else [])
+    if goes:
+        done.galleries.append(gallery.name)
     if dry_run:
         return
     if goes:

@@ -1,6 +1,5 @@
 """Identifying, verifying and comparing."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thenar import engine
@@ -29,10 +28,6 @@ class Search:
     gallery: str
     threshold: float
     admission: Admission
-
-    @property
-    def matches(self) -> Sequence[Candidate]:
-        return self.admission.matches
 
 
 @dataclass(frozen=True)

@@ -85,13 +85,7 @@ def gallery_for(tx: Transaction, caller: Key, name: str | None) -> Gallery:
 
 
 def _has_admin_key(tx: Transaction, settings: Settings) -> bool:
-    return _is_known(tx, settings.admin_key.get_secret_value()) if settings.admin_key else keys.has_admin(tx)
-
-
-def _is_known(tx: Transaction, token: str) -> bool:
-    """Even if it has been revoked."""
-    digest = keys.digest(tx.pepper, token)
-    return tx.sql.scalar(select(tables.keys.c.id).where(tables.keys.c.digest == digest)) is not None
+    return keys.is_known(tx, settings.admin_key.get_secret_value()) if settings.admin_key else keys.has_admin(tx)
 
 
 def _provide_admin_key(tx: Transaction, settings: Settings) -> str | None:
@@ -100,7 +94,7 @@ def _provide_admin_key(tx: Transaction, settings: Settings) -> str | None:
         token = settings.admin_key.get_secret_value()
     else:
         token = trimmed(read_private(settings.admin_key_file))
-        if not token or _is_known(tx, token):
+        if not token or keys.is_known(tx, token):
             token = made = keys.new_token()
             write_private(settings.admin_key_file, made)
     if key := keys.set_initial(tx, token):

@@ -116,8 +116,8 @@ def restore(service: Service, file: Path, secret: str) -> dict[str, int]:
 
 def _chosen(tx: Transaction, names: Sequence[str]) -> list[Gallery]:
     every = galleries.page(tx)
-    for name in set(names) - {gallery.name for gallery in every}:
-        raise galleries.not_found(name)
+    if unknown := set(names) - {gallery.name for gallery in every}:
+        raise galleries.not_found(min(unknown))
     return [gallery for gallery in every if gallery.name in names or not names]
 
 

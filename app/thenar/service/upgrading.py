@@ -75,7 +75,8 @@ def _grouping(tx: Transaction, gallery: Gallery, user: User) -> dict[int, str]:
 def _store(tx: Transaction, gallery: Gallery, user: User, grouping: dict[int, str]) -> None:
     """A sample may have been deleted since it was read, or grouped by another process."""
     entries = samples.entries(tx, gallery, user.user_id)
-    if waiting := [entry.id for entry in entries if not entry.palm_id and entry.id in grouping]:
+    waiting = [entry.id for entry in entries if not entry.palm_id and entry.id in grouping]
+    if waiting:
         user = users.complete(tx, gallery, user)
     for sample_id in waiting:
         samples.assign(tx, sample_id, grouping[sample_id])

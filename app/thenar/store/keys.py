@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from thenar.errors import ThenarError
 from thenar.store.galleries import Gallery
@@ -107,10 +107,7 @@ def tied_to(tx: Transaction, gallery: Gallery) -> list[Key]:
 
 def metrics_readers(tx: Transaction) -> dict[bytes, Key]:
     """The keys that may read the metrics, by their digests."""
-    query = _WORKING.add_columns(keys.c.digest).where(
-        keys.c.role.in_(("monitor", "admin")), keys.c.gallery_id.is_(None)
-    )
-    return {row.digest: Key(*row[:-1]) for row in tx.sql.execute(query)}
+    return _by_digest(tx, keys.c.role.in_(("monitor", "admin")) & keys.c.gallery_id.is_(None))
 
 
 def revoke(tx: Transaction, key_id: str) -> Key:
@@ -125,8 +122,7 @@ def revoke(tx: Transaction, key_id: str) -> Key:
 
 def with_digests(tx: Transaction, digests: Collection[bytes]) -> dict[bytes, Key]:
     """Those of them that work."""
-    query = _WORKING.add_columns(keys.c.digest).where(keys.c.digest.in_(digests))
-    return {row.digest: Key(*row[:-1]) for row in tx.sql.execute(query)}
+    return _by_digest(tx, keys.c.digest.in_(digests))
 
 
 def end(tx: Transaction, key_id: str) -> None:
@@ -138,12 +134,21 @@ def has_admin(tx: Transaction) -> bool:
     return tx.sql.scalar(_FULL_ADMINS.limit(1)) is not None
 
 
+def is_known(tx: Transaction, token: str) -> bool:
+    """Even if it has been revoked."""
+    return tx.sql.scalar(select(keys.c.id).where(keys.c.digest == digest(tx.pepper, token))) is not None
+
+
 def set_initial(tx: Transaction, token: str) -> Key | None:
     """Make this the first admin key in place of any earlier one. None if it is already known, or was revoked."""
-    if tx.sql.scalar(select(keys.c.id).where(keys.c.digest == digest(tx.pepper, token))):
+    if is_known(tx, token):
         return None
     tx.sql.execute(delete(keys).where(keys.c.initial, ~keys.c.revoked))
     return create(tx, token, "admin", initial=True)
+
+
+def _by_digest(tx: Transaction, condition: ColumnElement[bool]) -> dict[bytes, Key]:
+    return {row.digest: Key(*row[:-1]) for row in tx.sql.execute(_WORKING.add_columns(keys.c.digest).where(condition))}
 
 
 def _unauthorized() -> ThenarError:

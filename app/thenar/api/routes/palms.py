@@ -58,16 +58,17 @@ async def identify(
 ) -> answers.Identification:
     """Find whose palm this is. The default threshold rises with the gallery, to admit 1 stranger in 1,000 at most."""
     found = await run.match(recognition.identify, caller, form.uploads, **form.model_dump())
-    user_id, score = found.matches[0] if found.matches else (None, None)
-    request.state.outcome = found.admission.outcome
+    admission = found.admission
+    user_id, score = admission.matches[0] if admission.matches else (None, None)
+    request.state.outcome = admission.outcome
     return answers.Identification(
-        match=bool(found.matches),
+        match=admission.match,
         user_id=user_id,
         score=score,
         threshold=found.threshold,
-        reason=found.admission.reason,
-        attributes=found.admission.attributes,
-        candidates=[answers.Candidate.model_validate(match) for match in found.matches],
+        reason=admission.reason,
+        attributes=admission.attributes,
+        candidates=[answers.Candidate.model_validate(match) for match in admission.matches],
         gallery=found.gallery,
     )
 

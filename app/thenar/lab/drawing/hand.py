@@ -57,7 +57,7 @@ BACKDROP = np.array([38, 52, 60], np.float32)
 def draw_hand(identity: int, shot: int = 0) -> Pixels:
     """An RGB picture of an open hand. The identity fixes its shape and skin, the shot its pose, light and noise."""
     random = np.random.default_rng([3, identity, shot])
-    sheet = _sheet(identity)
+    sheet = flat_hand(identity)
     middle = (sheet.shape[1] / 2, (0.22 - TOP) * PALM_PIXELS)
     pose = cv2.getRotationMatrix2D(middle, random.uniform(-8, 8), random.uniform(0.94, 1.02))
     pose[:, 2] += np.array([WIDTH / 2, HEIGHT / 2]) - middle + random.uniform(-1, 1, 2) * (40, 10)
@@ -71,7 +71,7 @@ def draw_hand(identity: int, shot: int = 0) -> Pixels:
 
 
 @lru_cache(maxsize=4)
-def _sheet(identity: int) -> Floats:
+def flat_hand(identity: int) -> Floats:
     """The upright hand: red, green, blue, and how much of each pixel it covers."""
     random = np.random.default_rng([2, identity])
     step = 1 / PALM_PIXELS

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from thenar.arrays import Doubles, Floats, Pixels
-from thenar.lab.drawing.hand import ABSORPTION, BACKDROP, FINGERS, LEFT, PALM_PIXELS, THUMB, TOP, _sheet
+from thenar.lab.drawing.hand import ABSORPTION, BACKDROP, FINGERS, LEFT, PALM_PIXELS, THUMB, TOP, flat_hand
 
 WIDTH, HEIGHT = 640, 480
 OPENING = (1, 1, 1, 0.7, 0.4, 0.1, 0, 0, 0, 0, 0, 0)  # how far the fingers are curled in each frame
@@ -31,7 +31,7 @@ _NAIL = np.array([1.05, 1.12, 1.2], np.float32)  # times the skin's colour
 def draw_opening(identity: int, shot: int = 0, curls: Sequence[float] = OPENING) -> list[Pixels]:
     """An RGB frame for each of `curls`, in which 1 is a fist and 0 a flat hand. The shot fixes pose and noise."""
     random = np.random.default_rng([4, identity, shot])
-    sheet = _sheet(identity)
+    sheet = flat_hand(identity)
     row, column = np.round((THUMB[-1, 1::-1] - (TOP, LEFT)) * PALM_PIXELS).astype(int)
     mirrored = sheet[row, column, 3] < 0.5
     scale = _PALM_PIXELS / PALM_PIXELS

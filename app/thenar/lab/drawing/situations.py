@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from thenar.arrays import Doubles, Pixels
 from thenar.imaging.geometry import Square
+from thenar.lab.drawing.spoiling import to_pixels
 
 _SHEET = 512  # pixels across the sheet on which a design is drawn
 _CAMERA_DISTANCE = 4  # palm widths
@@ -27,7 +28,7 @@ def tilted(picture: Pixels, roi: Doubles, random: Generator, degrees: float) -> 
 def out_of_focus(picture: Pixels, roi: Doubles, random: Generator, blur: float, grain: float = 0) -> Pixels:
     """`blur` is in palm widths, and `grain` in grey levels."""
     soft = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), blur * _square(roi).side)
-    return _pixels(soft + random.normal(0, grain, (*picture.shape[:2], 1)))
+    return to_pixels(soft + random.normal(0, grain, (*picture.shape[:2], 1)))
 
 
 def with_a_note(picture: Pixels, roi: Doubles, random: Generator, strength: float = 1) -> Pixels:
@@ -72,7 +73,7 @@ def _inked(picture: Pixels, roi: Doubles, random: Generator, sheet: Pixels, widt
     on_palm = palm.to_picture(np.column_stack([corners.real, corners.imag])).astype(np.float32)
     placing = cv2.getAffineTransform(np.array([[0, 0], [_SHEET, 0], [_SHEET, _SHEET]], np.float32), on_palm)
     cover = cv2.warpAffine(cv2.GaussianBlur(sheet, (0, 0), 2), placing, picture.shape[1::-1]) / 255
-    return _pixels(picture * (1 - cover[..., None] * absorbs))
+    return to_pixels(picture * (1 - cover[..., None] * absorbs))
 
 
 def _square(roi: Doubles) -> Square:
@@ -81,7 +82,3 @@ def _square(roi: Doubles) -> Square:
 
 def _blank() -> Pixels:
     return np.zeros((_SHEET, _SHEET), np.uint8)
-
-
-def _pixels(values: np.ndarray) -> Pixels:
-    return np.rint(values).clip(0, 255).astype(np.uint8)

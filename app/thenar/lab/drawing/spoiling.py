@@ -23,11 +23,11 @@ def compressed(picture: Pixels, random: Generator) -> Pixels:
 
 
 def noisy(picture: Pixels, random: Generator) -> Pixels:
-    return _pixels(picture + 8 * _grain(picture, random))
+    return to_pixels(picture + 8 * _grain(picture, random))
 
 
 def dim(picture: Pixels, random: Generator) -> Pixels:
-    return _pixels(0.2 * picture + _grain(picture, random))
+    return to_pixels(0.2 * picture + _grain(picture, random))
 
 
 def small(picture: Pixels, random: Generator) -> Pixels:
@@ -37,18 +37,18 @@ def small(picture: Pixels, random: Generator) -> Pixels:
 def like_a_webcam(picture: Pixels, random: Generator) -> Pixels:
     """Noise reduction wipes out the wrinkles, and leaves a soft grain."""
     grain = cv2.GaussianBlur(_grain(picture, random), (0, 0), 1).reshape(picture.shape[:2] + (1,) * (picture.ndim - 2))
-    return _pixels(cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 1.6) + 5 * grain)
+    return to_pixels(cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 1.6) + 5 * grain)
 
 
 def dirty(picture: Pixels, random: Generator) -> Pixels:
     """Every picture of one size gets the same specks, scratches, smudges and uneven pixels."""
-    return _pixels((picture.T * _dirt(*picture.shape[:2]).T).T)
+    return to_pixels((picture.T * _dirt(*picture.shape[:2]).T).T)
 
 
 def smudged(picture: Pixels, random: Generator) -> Pixels:
     """Every picture of one size gets the same soft blotches, as from dust that is out of focus."""
     blotches = cv2.GaussianBlur(np.random.default_rng(1).normal(size=picture.shape[:2]), (0, 0), 3)
-    return _pixels((picture.T * (1 + 0.04 * blotches.T / blotches.std())).T)
+    return to_pixels((picture.T * (1 + 0.04 * blotches.T / blotches.std())).T)
 
 
 SPOILERS = (blurred, compressed, noisy, dim, small, like_a_webcam, dirty, smudged)
@@ -74,5 +74,5 @@ def _grain(picture: Pixels, random: Generator) -> Doubles:
     return random.normal(size=picture.shape[:2] + (1,) * (picture.ndim - 2))
 
 
-def _pixels(values: ArrayLike) -> Pixels:
+def to_pixels(values: ArrayLike) -> Pixels:
     return np.rint(values).clip(0, 255).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""A picture and a palm square to one band of a crop."""
+"""A picture and a palm square to one band of a crop, in which all but the bare palm is blanked."""
 
 from typing import NamedTuple
 
