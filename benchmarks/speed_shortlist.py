@@ -1,6 +1,6 @@
 """Measure how many palms the shortlist loses among fillers, and whether the fillers are as hard as real strangers.
 
-    python -m benchmarks.speed_shortlist PALM_DATA FOLDER [--sizes 10000 100000 1000000]
+    python -m benchmarks.speed_shortlist PALM_DATA FOLDER [--sizes 100000 1000000] [--sets tongji iitd casia]
 
 It runs in memory, on the service's own ranking and search, and times nothing. A million users take 3 GB.
 """
@@ -24,7 +24,7 @@ from thenar.matching.shortlist import Ranking
 from thenar.matching.vector_index import BATCH, Entries, build_index
 from thenar.store.sketches import basis_of_one_band
 
-SIZES = (10_000, 100_000, 1_000_000)
+SIZES, WEBCAM_SIZE = (100_000, 1_000_000), 10_000
 TAIL = (99.99, 99.999)  # percentiles of all pairs of a probe and a stranger
 DRAWS = 20  # of as many fillers as there are real strangers
 
@@ -134,8 +134,8 @@ def measure(palm_data, folder, sizes, sets):
         print(*hard[-1], flush=True)
         del crowd
         if name == "casia":  # the set that is most like a webcam's
-            for kind, counts in webcam_losses(palm_data, fillers, real, SIZES[0]).items():
-                lost.append([f"webcam {kind}", f"{SIZES[0]:,}", _share(*counts)])
+            for kind, counts in webcam_losses(palm_data, fillers, real, WEBCAM_SIZE).items():
+                lost.append([f"webcam {kind}", f"{WEBCAM_SIZE:,}", _share(*counts)])
     print_table(["set", "users", "lost by the shortlist"], lost)
     tail = " and ".join(f"{percentile}%" for percentile in TAIL)
     print_table(["set", "outranked by a real stranger", "by a filler", f"{tail} of real strangers", "of fillers"], hard)
