@@ -1,5 +1,6 @@
 import subprocess
 import zipfile
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -8,8 +9,8 @@ from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, rows, settings_for, shots
 from tests.users import photo
 from thenar.errors import ThenarError
-from thenar.service import transfer
-from thenar.store import tables
+from thenar.service import administration, transfer
+from thenar.store import galleries, tables
 from thenar.testing import SECRET, command_line, environment, thenar, wait_until
 
 ARCHIVE_SECRET = "the secret of the archive alone"
@@ -62,6 +63,18 @@ def archive(tmp_path):
             service.enroll(str(palm), shots(palm, 0))
         transfer.export(service.service.store, tmp_path / "archive", SECRET, ["crops"])
     return tmp_path / "archive"
+
+
+def test_an_empty_gallery_that_is_yet_to_be_rebuilt_is_filled_and_keeps_its_keys(tmp_path, archive):
+    with direct(settings_for(tmp_path / "target")) as command:
+        terms = {"role": "match", "gallery": "crops", "min_threshold": None, "name": None, "live": False}
+        key, token = administration.create_key(command.service, command.key, **terms)
+        outdated = replace(command.gallery, version="an earlier one")
+        with command.service.store.writing() as tx:
+            galleries.save(tx, outdated)
+        transfer.restore(command.service, archive, SECRET)
+        assert command.service.key(token) == key
+        assert command.who(2) == "2"
 
 
 @pytest.mark.parametrize("fault", ["secret", "cut short", "member lost", "members swapped"])

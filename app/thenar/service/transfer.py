@@ -131,17 +131,17 @@ def _export(tx: Transaction, archive: _Archive, gallery: Gallery) -> _Listed:
 def _make_room(service: Service, tx: Transaction, entry: _Listed) -> Gallery:
     """An empty gallery of the same name is filled if it is of the same kind, so its keys go on working."""
     kind = entry.model_dump(include={"name", "capture", "method", "bands"})
-    kind["version"] = service.extractors[entry.method].version
+    version = service.extractors[entry.method].version
     if existing := galleries.find(tx, entry.name):
         existing = galleries.lock(tx, existing)
         if galleries.size(tx, existing)[0]:
             detail = f"Gallery {existing.name!r} already has users. Delete it first. Nothing was restored."
             raise ThenarError("gallery_exists", detail)
         if replace(existing, **kind) == existing:
-            return existing
+            return galleries.save(tx, replace(existing, version=version))  # it has no features to rebuild
         ledger.note_gallery(tx, existing)
         galleries.remove(tx, existing)
-    return galleries.create(tx, **kind)
+    return galleries.create(tx, **kind, version=version)
 
 
 def _restore(service: Service, tx: Transaction, archive: _Archive, gallery: Gallery, entry: _Listed) -> None:
