@@ -2,13 +2,14 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.palms import drawn
 from thenar.client import Client
-from thenar.testing import wait_until
+from thenar.testing import command_line, wait_until
 
 
 @pytest.fixture
@@ -38,6 +39,13 @@ def test_a_user_is_renamed_described_suspended_and_exported(thenar, client):
     assert os.name != "posix" or Path("ada.json").stat().st_mode & 0o077 == 0
     actions = [line.split()[1] for line in thenar("audit", "--user", "ada", "--last", "3").out.splitlines()]
     assert actions == ["user.suspend", "user.resume", "user.export"]
+
+
+def test_a_suspension_to_the_end_of_time_is_shown_east_of_greenwich(thenar, client):
+    client.enroll("alice", drawn(1))
+    command = command_line("suspend", "alice", "9999-12-31T23:59:59Z")
+    shown = subprocess.run(command, env=os.environ | {"TZ": "JST-9"}, capture_output=True, text=True)
+    assert "Suspended until 9999-12-31T23:59:59+00:00" in shown.stdout, shown.stderr
 
 
 def test_one_palm_is_erased_by_the_id_that_is_shown(thenar, client):

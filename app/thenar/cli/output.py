@@ -4,7 +4,7 @@ import math
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -49,7 +49,10 @@ def figure(score: float) -> str:
 
 
 def moment(at: datetime) -> str:
-    return at.astimezone().isoformat(timespec="seconds")
+    """In local time, if there is one: a suspension "for good" may end after the local year 9999."""
+    with suppress(OverflowError, ValueError, OSError):
+        at = at.astimezone()
+    return at.isoformat(timespec="seconds")
 
 
 def inert(line: str) -> str:
