@@ -66,12 +66,12 @@ def test_a_wrist_beyond_the_picture_is_not_believed():
 )
 def test_only_an_open_palm_that_faces_the_camera_is_taken(joints, looks_right, fault, side):
     seen = skeleton(joints, looks_right)
-    assert (posture.fault_of(seen), posture.side_of(seen)) == (fault, side)
+    assert (posture.fault_of(seen), posture.which_hand(seen)) == (fault, side)
 
 
 def test_a_thumb_beyond_the_picture_tells_nothing():
     guessed = skeleton(with_joints([3, 4], (10, 0)), looks_right=0.95, centre=(60, 500))
-    assert (posture.fault_of(guessed), posture.side_of(guessed)) == (None, None)
+    assert (posture.fault_of(guessed), posture.which_hand(guessed)) == (None, None)
 
 
 def test_a_fist_is_refused():

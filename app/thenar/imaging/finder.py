@@ -31,7 +31,7 @@ class Sighting:
 
     @property
     def hand(self) -> Hand | None:
-        return posture.side_of(self.skeleton) if self.skeleton else None
+        return posture.which_hand(self.skeleton) if self.skeleton else None
 
 
 def find_palm(pixels: Pixels, *, thorough: bool = True) -> Sighting | None:

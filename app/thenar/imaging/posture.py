@@ -58,8 +58,8 @@ def fault_of(hand: Skeleton) -> ApiCode | None:
     return "hand_closed" if _shows_thumb(hand) and joints[THUMB[-1], 0] > _THUMB_OVER_PALM else None
 
 
-def side_of(hand: Skeleton) -> Hand | None:
-    """Which hand it is, if the thumb's place and the network agree."""
+def which_hand(hand: Skeleton) -> Hand | None:
+    """Left or right, if the thumb's place and the network agree."""
     if face_shown(hand) != "palm":
         return None
     return "left" if thumb_is_left(hand) else "right"
