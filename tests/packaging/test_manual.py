@@ -5,12 +5,15 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from thenar.cli.demo import draw
 from thenar.client import DEFAULT_URL
+from thenar.errors import ApiCode, LocalCode
 from thenar.testing import LiveService, environment
 
 ROOT = Path(__file__).parents[2]
@@ -22,6 +25,13 @@ needs_shell = pytest.mark.skipif(not (shutil.which("bash") and shutil.which("cur
 
 def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page):
+    """As GitHub makes them of the headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture
@@ -82,8 +92,16 @@ def test_examples_of_the_library(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
+    assert [file for file, _ in targets if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in targets if anchor and anchor not in anchors_of(file)] == []
+
+
+def test_each_error_code_has_one_row_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    rows = Counter(re.findall(r"^\|(?: \d{3} \|)? `([a-z_]+)` \|", manual, re.MULTILINE))
+    assert {code: rows[code] for code in (*get_args(ApiCode), *get_args(LocalCode)) if rows[code] != 1} == {}
 
 
 def test_the_readme_lists_every_page():

@@ -154,8 +154,10 @@ def test_the_manual_and_the_description_list_every_error_code():
     listed = set(re.findall(r"^\| (\d{3}) \| `([a-z_]+)` \| (.*) \|$", manual, re.MULTILINE))
 
     every = {(str(status), code, meaning) for status, codes in MEANINGS.items() for code, meaning in codes.items()}
-    assert listed == {entry for entry in every if entry[1] not in UNUSABLE_PICTURES}
-    assert [code for code in UNUSABLE_PICTURES if f"| `{code}` |" not in pictures] == []
+    of_pictures = {*UNUSABLE_PICTURES, "too_many_pixels", "unsupported_image"}
+    assert listed == {entry for entry in every if entry[1] not in of_pictures}
+    assert [code for code in of_pictures if f"| `{code}` |" not in pictures] == []
+    assert all(f"{STATUS_OF[code]} for `{code}`" in manual for code in of_pictures - set(UNUSABLE_PICTURES))
     assert set(STATUS_OF) == set(get_args(ApiCode))
 
 

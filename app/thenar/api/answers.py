@@ -42,7 +42,7 @@ Threshold = Annotated[float, Field(description="The threshold that was used.", e
 Quality = Annotated[float, Field(description="From 0 to 1.", examples=[0.9])]
 Corners = Annotated[
     list[Annotated[tuple[float, float], _PAIR]],
-    Field(description="The crop's four [x, y] corners in the picture.", examples=[_CORNERS]),
+    Field(description="The palm square's four [x, y] corners in the picture.", examples=[_CORNERS]),
 ]
 Time = Annotated[datetime, BeforeValidator(_moment), Field(examples=["2026-03-01T09:30:00Z"])]
 Picture = Annotated[str, Field(description="A grey PNG file, as a URL.", examples=["data:image/png;base64,iVBOR..."])]
@@ -219,7 +219,7 @@ class StoredSample(Answer):
     quality: Quality
     sha256: str = Field(description="A hash of the upload, by which a retry is known.", examples=["9f86d081884c..."])
     place: list[Annotated[tuple[float, float], _PAIR]] = Field(
-        description="The crop's four [x, y] corners, as shares of the picture's width and height.",
+        description="The palm square's four [x, y] corners, as shares of the picture's width and height.",
         examples=[[[0.33, 0.41], [0.61, 0.44], [0.59, 0.8], [0.31, 0.78]]],
     )
     crops: list[Picture] | None = Field(description="One for each band, if asked for.", examples=[None])
