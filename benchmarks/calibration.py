@@ -48,7 +48,10 @@ CONDITIONS = (
     Condition("1 sample", samples=1, palms=100, probes=80),
     Condition("3 samples", palms=80, probes=40),
     Condition("10 samples", samples=10, palms=25),
-    *(Condition(spoil.__name__.replace("_", " "), samples=1, spoil=spoil) for spoil in (*spoiling.SPOILERS, out_of_focus)),
+    *(
+        Condition(spoil.__name__.replace("_", " "), samples=1, spoil=spoil)
+        for spoil in (*spoiling.SPOILERS, out_of_focus)
+    ),
     Condition("bursts", samples=1, spoil=spoiling.like_a_webcam, burst=True),
     Condition("dirty bursts", samples=1, palms=30, spoil=spoiling.dirty, burst=True),
     Condition("smudged bursts", samples=1, palms=30, spoil=spoiling.smudged, burst=True),

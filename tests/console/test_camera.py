@@ -189,10 +189,10 @@ def test_a_poor_hand_gets_advice_and_is_not_enrolled_and_the_camera_stops_on_lea
     enrolments = requests_to(console, "/enroll")
     advice = console.locator(".advice")
     go_to(console, "Enrol")
-    camera.show([open_hand(LEFT_HAND)[0] // 14])
+    camera.show([open_hand(LEFT_HAND)[0] // 30])
     press(console, "Start camera")
     expect(advice).to_contain_text("too dark")
-    camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), 4)])  # usable, but not fit to enrol
+    camera.show([cv2.GaussianBlur(open_hand(LEFT_HAND)[0], (0, 0), 3.5)])  # usable, but not fit to enrol
     expect(advice).to_contain_text("too faint to enrol")
     console.get_by_label("User id").fill("alice")
     press(console, "Enrol")

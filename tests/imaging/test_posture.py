@@ -69,9 +69,18 @@ def test_only_an_open_palm_that_faces_the_camera_is_taken(joints, looks_right, f
     assert (posture.fault_of(seen), posture.which_hand(seen)) == (fault, side)
 
 
-def test_a_thumb_beyond_the_picture_tells_nothing():
-    guessed = skeleton(with_joints([3, 4], (10, 0)), looks_right=0.95, centre=(60, 500))
-    assert (posture.fault_of(guessed), posture.which_hand(guessed)) == (None, None)
+def test_a_close_up_tells_neither_the_face_nor_the_thumbs_pose():
+    joints = with_joints([3, 4], (10, 0))
+    close_up = Skeleton(np.add(joints, (110, 110)), 1, 0.95, (220, 220))
+    assert (posture.fault_of(close_up), posture.which_hand(close_up)) == (None, None)
+
+
+def test_a_hand_in_the_dark_is_told_so_whatever_the_networks_make_of_it():
+    frame = draw_opening(1, curls=[0])[0]
+    files = [
+        cv2.imencode(".jpg", frame[..., ::-1] // dimming, [cv2.IMWRITE_JPEG_QUALITY, 80])[1] for dimming in (26, 40)
+    ]
+    assert [refused(file.tobytes()).code for file in files] == ["too_dark"] * 2
 
 
 def test_a_fist_is_refused():

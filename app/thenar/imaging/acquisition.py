@@ -62,7 +62,8 @@ def inspect_pictures(bands: Sequence[Picture], capture: Capture, hand: Skeleton 
     try:
         cuts, place, which = _cut_hand(bands, hand) if capture == "hand" else _cut_whole(bands)
     except UnusableImageError as error:
-        return Inspection(None, error.with_traceback(None), size)
+        is_unlit = np.percentile(brightest_channel(bands[0].pixels[::4, ::4]), 99) < _UNLIT  # the finder then errs
+        return Inspection(None, refusal("too_dark") if is_unlit else error.with_traceback(None), size)
     worst = min(
         (assess(cut.band, side_of(place, size), cut.with_marks) for cut in cuts), key=lambda quality: quality.figure
     )
@@ -101,7 +102,7 @@ def _band_at(place: Doubles, picture: Picture, hand: Skeleton | None) -> Cut:
 def _why_no_hand(pixels: Pixels) -> UnusableImageError:
     if _could_be_a_crop(pixels) and assess(ready_made(pixels).band, min(pixels.shape[:2])).figure >= LEAST_QUALITY:
         return wrong_capture("hand")
-    return refusal("too_dark" if np.percentile(brightest_channel(pixels[::4, ::4]), 99) < _UNLIT else "no_hand")
+    return refusal("no_hand")
 
 
 def _cut_whole(pictures: Sequence[Picture]) -> tuple[list[Cut], Floats, Hand | None]:

@@ -29,6 +29,7 @@ _FIT = np.linalg.pinv(np.c_[_USUAL_ANCHORS, np.ones(len(_USUAL_ANCHORS))])
 
 # The network's belief that the palm faces the camera. Palms fall below the last only when they overflow the picture.
 _SURELY_BACK, _LIKELY_BACK, _SURELY_PALM = 0.17, 0.4, 0.7
+_CLOSE_UP = 0.6  # the palm's length, in the picture's shorter side
 _TRUST_IN_A_GUESS = 0.35
 _LOWEST_FINGERTIP = -0.75  # in sides of the palm square, whose top edge is at -0.5
 _THUMB_OVER_PALM = -0.2  # its left edge is at -0.5
@@ -55,7 +56,7 @@ def fault_of(hand: Skeleton) -> ApiCode | None:
         return "back_of_hand"
     if palm_square(hand).foreshortening < _NARROWEST:
         return "too_tilted"
-    return "hand_closed" if _shows_thumb(hand) and joints[THUMB[-1], 0] > _THUMB_OVER_PALM else None
+    return "hand_closed" if joints[THUMB[-1], 0] > _THUMB_OVER_PALM and not _overflows(hand) else None
 
 
 def which_hand(hand: Skeleton) -> Hand | None:
@@ -81,12 +82,13 @@ def face_shown(hand: Skeleton) -> Literal["palm", "back"] | None:
     if belief >= _SURELY_PALM:
         return "palm"
     is_back = belief < (_LIKELY_BACK if hand.is_seen.all() else _SURELY_BACK)
-    return "back" if is_back and _shows_thumb(hand) else None
+    return "back" if is_back and not _overflows(hand) else None
 
 
-def _shows_thumb(hand: Skeleton) -> bool:
-    """Without its knuckle the network guesses at the thumb's pose, and at the face."""
-    return bool(hand.is_seen[THUMB[1]])
+def _overflows(hand: Skeleton) -> bool:
+    """The network knows whole hands. In a close-up it guesses at the face and at the thumb."""
+    tips_seen = hand.is_seen[[THUMB[-1], *np.add(KNUCKLES, 3)]].sum()
+    return bool(tips_seen < 4 and hand.size > _CLOSE_UP * min(hand.picture_size))
 
 
 def _anchors(hand: Skeleton) -> Doubles:
