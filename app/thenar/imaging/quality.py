@@ -63,10 +63,12 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     if seen[CORE].mean() < _LEAST_SEEN or seen[CORE].any(axis=0).mean() < _LEAST_BREADTH:
         return Quality(0.0, "palm_out_of_frame")
     inked = 1 - np.count_nonzero(bare) / np.count_nonzero(seen)
-    if inked and _is_regular(*_ring_powers(filled(shown[CORE]), seen[CORE])):  # stripes and grids are all marks
-        return Quality(0.0, "no_texture")
-    if inked > 1 - _LEAST_BARE:
-        return Quality(0.0, "marked_palm")
+    if inked:  # noise, stripes and grids are all marks
+        mean, typical = _ring_powers(filled(shown[CORE]), seen[CORE])
+        if _is_regular(mean, typical):
+            return Quality(0.0, "no_texture")
+        if inked > 1 - _LEAST_BARE:
+            return Quality(0.0, "no_texture" if _is_level(typical) else "marked_palm")
 
     wide = is_wide(band)
     part = core if bare[CORE].sum() >= _CLEAR_CORE * seen[CORE].sum() else band
@@ -79,9 +81,9 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     varied = np.count_nonzero(changing) / np.count_nonzero(part)
 
     regular = _is_regular(mean, typical)
-    noise_alone = typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean() or skin.std() < _LEAST_SPREAD
+    noise_alone = _is_level(typical) or skin.std() < _LEAST_SPREAD
     unfit = regular or (noise_alone and not wide) or varied < _LEAST_VARIED or side < _LEAST_SIDE
-    if not unfit and is_patterned(shown):
+    if not unfit and detail >= LEAST_QUALITY and is_patterned(shown):
         return Quality(0.0, "marked_palm")
     is_blank = unfit or typical[1] < _SHADING * max(grain, _ROUNDING / 5)
     weaknesses: dict[ApiCode, bool | np.bool_] = {
@@ -94,6 +96,10 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     }
     weakness = next(code for code, holds in weaknesses.items() if holds)
     return Quality(0.0 if unfit else float(detail * np.sqrt(varied)), weakness)
+
+
+def _is_level(typical: Doubles) -> bool:
+    return bool(typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean())
 
 
 def _is_regular(mean: Doubles, typical: Doubles) -> bool:
