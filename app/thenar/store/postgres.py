@@ -106,9 +106,9 @@ class Postgres:
         self.engine.dispose()
 
 
-def _ask_for_binary(cursor: psycopg.Cursor[Any], context: Any, **_: object) -> None:
+def _ask_for_binary(cursor: psycopg.Cursor[Any], statement: str, **_: object) -> None:
     """As text, sealed values travel in hexadecimal, which takes several times as long as reading them."""
-    if context is not None and context.compiled is not None:  # plain SQL may be several statements, which need text
+    if statement.startswith("SELECT") and ".sealed" in statement:  # some of the catalogue's types can only be text
         cursor.format = Format.BINARY
 
 
