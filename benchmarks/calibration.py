@@ -15,7 +15,6 @@ import numpy as np
 from benchmarks.real_sets import CAPTURES, TUNING_PALMS, one_thread, palm_files, palm_in, print_table
 from thenar.features.line_code import line_code
 from thenar.imaging.decoding import decode
-from thenar.imaging.quality import ENROLMENT_QUALITY
 from thenar.lab.drawing import situations, spoiling
 from thenar.matching.comparer import Comparer
 from thenar.matching.scale import ONE_IN_A_THOUSAND, VERIFY_THRESHOLD, false_match_rate, to_score
@@ -75,12 +74,12 @@ def measure(folder, condition, tuning, result):
 
     random, accepted = np.random.default_rng(0), []
 
-    def read(file, least_quality=0):
+    def read(file, enrolling=False):
         palm = palm_in(shown(file, condition, random), CAPTURES[folder.name])
-        accepted.append(palm is not None and palm.quality >= least_quality)
+        accepted.append(palm is not None and (palm.fit_to_enroll or not enrolling))
         return [line_code(palm)] if accepted[-1] else []
 
-    users = [[lines for file in files for lines in read(file, ENROLMENT_QUALITY)] for files in enrolled]
+    users = [[lines for file in files for lines in read(file, enrolling=True)] for files in enrolled]
     users = {palm: np.stack(lines) for palm, lines in enumerate(users) if lines}
     rows = []
     for _, palm, file in spare:

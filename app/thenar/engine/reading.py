@@ -8,7 +8,7 @@ from thenar.errors import ThenarError, UnusableImageError
 from thenar.images import Image, Still, file_of, frames_of
 from thenar.imaging.acquisition import Capture, Shot, acquire
 from thenar.imaging.palm import Palm
-from thenar.imaging.quality import ENROLMENT_QUALITY, SOUND_QUALITY, assess
+from thenar.imaging.quality import SOUND_QUALITY, assess
 from thenar.imaging.refusals import refusal
 
 Showing = Sequence[Shot]  # one picture of a hand, or the consecutive frames of a burst
@@ -33,9 +33,9 @@ def palm_in(showing: Showing, capture: Capture, *, live: bool = False) -> Palm:
 def samples_in(showing: Showing, capture: Capture, *, live: bool = False) -> list[Palm]:
     """The palms to enrol: one from a picture, and a few from a burst."""
     palms = _palms_in(showing, capture, most=SAMPLES_OF_A_BURST, live=live)
-    if palms[0].quality < ENROLMENT_QUALITY:
+    if not palms[0].fit_to_enroll:
         raise why_doubtful(palms[0])
-    return [palm for palm in palms if palm.quality >= ENROLMENT_QUALITY]
+    return [palm for palm in palms if palm.fit_to_enroll]
 
 
 def is_doubtful(palm: Palm) -> bool:

@@ -17,7 +17,7 @@ from thenar.imaging.finder import by_landmarks, find_palm
 from thenar.imaging.geometry import Square
 from thenar.imaging.networks import Scene, Skeleton
 from thenar.imaging.palm import Hand, Palm, side_of
-from thenar.imaging.quality import ENROLMENT_QUALITY, LEAST_QUALITY, assess
+from thenar.imaging.quality import LEAST_QUALITY, assess
 from thenar.imaging.refusals import refusal, wrong_capture
 from thenar.imaging.segmentation import Cut, cut_out, ready_made
 from thenar.imaging.skin import is_all_skin
@@ -39,7 +39,7 @@ class Inspection:
 
     @property
     def fit_to_enroll(self) -> bool:
-        return self.refusal is None and self.palm is not None and self.palm.quality >= ENROLMENT_QUALITY
+        return self.refusal is None and self.palm is not None and self.palm.fit_to_enroll
 
 
 def acquire(images: Shot, capture: Capture) -> Palm:

@@ -9,8 +9,8 @@ import numpy as np
 
 from thenar.arrays import Doubles, Floats, Pixels
 from thenar.errors import ThenarError
-from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE, widened
-from thenar.imaging.quality import assess
+from thenar.imaging.crop import CORE_SIZE, WHOLE_PICTURE, is_wide, widened
+from thenar.imaging.quality import ENROLMENT_QUALITY, ENROLMENT_QUALITY_OF_A_CROP, assess
 
 Hand = Literal["left", "right"]
 HANDS: tuple[Hand | None, ...] = (None, "left", "right")
@@ -44,6 +44,10 @@ class Palm:
     def side(self) -> float:
         """How many pixels of the picture the palm square spans, where it is narrowest."""
         return side_of(self.place, self.size)
+
+    @property
+    def fit_to_enroll(self) -> bool:
+        return self.quality >= (ENROLMENT_QUALITY if is_wide(self.crop) else ENROLMENT_QUALITY_OF_A_CROP)
 
     def to_bytes(self) -> bytes:
         facts = *self.size, self.quality, HANDS.index(self.hand)

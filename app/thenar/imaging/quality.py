@@ -19,6 +19,7 @@ from thenar.imaging.marks import is_patterned
 
 LEAST_QUALITY = 0.15  # below it a real palm hardly ever matches
 ENROLMENT_QUALITY = 0.65  # a poorer sample would often lock its owner out, and for good
+ENROLMENT_QUALITY_OF_A_CROP = 0.4  # ready crops and scans may be infrared, whose veins are soft and still match
 SOUND_QUALITY = 0.75  # from here on, a failure to match is not the picture's fault
 
 _LEAST_SEEN = 0.4  # of the palm square
