@@ -9,7 +9,7 @@ import pytest
 from skimage import data
 
 import thenar
-from tests.imaging.pictures import enrolled, hand, matches, palm_of
+from tests.imaging.pictures import enrolled, hand, matches, palm_of, refused
 from tests.palms import png, real_set
 from thenar.imaging import hands
 from thenar.imaging.acquisition import inspect_pictures
@@ -57,6 +57,13 @@ def test_a_faint_design_agrees_well_and_still_is_no_evidence():
     results = [thenar.compare(*pair) for pair in combinations(marked, 2)]
     assert max(result.findings[0].agreement for result in results) > 15, "this design should fool the unwary"
     assert max(result.score for result in results) < 0.3
+
+
+def test_a_faded_design_that_fills_a_ready_crop_is_refused():
+    random, square = np.random.default_rng(0), np.array([[0, 0], [128, 0], [128, 128], [0, 128]], float)
+    for files in real_set("tongji")[:8]:
+        crop = cv2.imread(files[0], cv2.IMREAD_GRAYSCALE)
+        assert refused(with_henna(crop[..., None], square, random, 0.3)[..., 1], "roi").code == "marked_palm"
 
 
 @pytest.mark.parametrize(("shown", "strength"), [(np.asarray, 1), (grey, 0.4)])

@@ -22,6 +22,7 @@ VERSION = "lines-3"  # raise it with any change here: galleries are then rebuilt
 
 MAP_SIZE = 80
 SHADING_SIZE = 16
+INKED = -1  # in place of a share of creases, where lines are too crowded to be creases
 MEAN_SHADE = 128  # the stored value of the core's mean brightness
 
 
@@ -70,7 +71,7 @@ _RIM = np.ones((5, 5), np.uint8)
 _STRONG_LINE, _DEEP_LINE = 2.2, 12.0  # times the energy that a quarter of the palm stays below
 _FLAT = 2e-4  # the smoothest skin has more energy; what has less is burnt out, and says nothing of the skin
 _PATCH = 0.55  # sides of the palm square
-_CROWDED = (0.92, 0.97)  # share of a patch that strong lines fill: a palm's own stay below the first
+_CROWDED = 0.93  # share of a patch that strong lines fill: a palm's own stay below it
 _PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
 _CONTRAST_REACH = 1.75  # map pixels
 _QUIET_PATCH = 0.06  # share of the mean contrast below which a patch is not lifted further
@@ -80,7 +81,7 @@ _TINY = 1e-9
 class Maps(NamedTuple):
     lines: Floats
     skin: Floats  # the same without the strong lines, which could be ink
-    crease_share: float  # of the palm square that deep lines cover; none, where lines are too crowded to be creases
+    crease_share: float  # of the palm square that deep lines cover, or `INKED`
 
 
 def line_code(palm: Palm) -> Codes:
@@ -109,7 +110,7 @@ def maps_of(band: Pixels, view: View) -> Maps:
     skin = seen * (strength < _STRONG_LINE)
     patch = (round(_PATCH * view.core_size),) * 2
     crowding = cv2.blur((strength >= _STRONG_LINE).astype(np.float32), patch).max()
-    crease_share = np.mean(strength[view.core] >= _DEEP_LINE) * np.interp(crowding, _CROWDED, (1, 0))
+    crease_share = INKED if crowding >= _CROWDED else np.mean(strength[view.core] >= _DEEP_LINE)
     return Maps(whitened(creases, seen, view), whitened(creases * skin, skin, view), float(crease_share))
 
 

@@ -24,6 +24,7 @@ _REDUCTION, _REACH = 4, 7  # the skin round a pixel is the median over their pro
 # The contrast that the plainest quarter may have. Ready crops often come with their contrast stretched.
 _BUSIEST_PALM, _BUSIEST_CROP = 0.045, 0.15
 _LEAST_KURTOSIS = 2.5  # 3 in noise, more in skin, and about 2 in a pattern of two tones
+_LEAST_FINE_KURTOSIS = 2.97
 _ROUNDED_EDGE = np.ones((15, 15), np.uint8)  # of a palm, whose shading would add to the kurtosis
 _HALO = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
@@ -59,6 +60,14 @@ def is_patterned(band: Pixels) -> bool:
         return False
     is_busy = np.sqrt(local[len(local) // 4]) > (_BUSIEST_PALM if wide else _BUSIEST_CROP)
     return bool(is_busy or np.mean(central**2) < _LEAST_KURTOSIS * np.mean(central) ** 2)
+
+
+def is_lined_all_over(core: Pixels) -> bool:
+    """Whether fine lines of one strength fill a palm square. In skin and in noise, some stand out from the rest."""
+    brightness = cv2.GaussianBlur(np.log(filled(core) + _BLACK_LEVEL), (5, 5), 0.75)
+    halved = cv2.resize(brightness, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    power = cv2.Laplacian(halved, -1, ksize=3)[1:-1, 1:-1] ** 2
+    return bool(np.mean(power**2) < _LEAST_FINE_KURTOSIS * np.mean(power) ** 2)
 
 
 def _past(contrast: np.ndarray, seen: Mask, least: float, times_usual: float, most: float) -> Mask:

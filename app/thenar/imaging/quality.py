@@ -15,7 +15,7 @@ from scipy import fft
 from thenar.arrays import Doubles, Floats, Mask, Pixels
 from thenar.errors import ApiCode
 from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, filled, is_wide
-from thenar.imaging.marks import is_patterned
+from thenar.imaging.marks import is_lined_all_over, is_patterned
 
 LEAST_QUALITY = 0.15  # below it a real palm hardly ever matches
 ENROLMENT_QUALITY = 0.65  # a poorer sample would often lock its owner out, and for good
@@ -32,6 +32,7 @@ _LEAST_SIDE = 30  # pixels across the palm in the picture
 # What tells skin from patterns.
 _MOST_REGULAR = 8.0  # mean over typical power at one wavelength: 1 in noise, huge in stripes and grids
 _LEAST_FALL = 3.0  # power at long over short wavelengths: 1 in noise, about 25 in skin
+_USUAL_FALL = 10.0  # few palms have less
 _LEAST_SPREAD = 1.1  # grey levels; a compressed picture of a blank wall has less
 
 # Signs of each cause.
@@ -84,7 +85,9 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     regular = _is_regular(mean, typical)
     noise_alone = _is_level(typical) or skin.std() < _LEAST_SPREAD
     unfit = regular or (noise_alone and not wide) or varied < _LEAST_VARIED or side < _LEAST_SIDE
-    if not unfit and detail >= LEAST_QUALITY and is_patterned(shown):
+    # A faded design can fill all that a ready crop shows, and leave no skin for the comparison to check it against.
+    is_busy = not wide and typical[_LONG].mean() < _USUAL_FALL * typical[_SHORT].mean()
+    if not unfit and detail >= LEAST_QUALITY and (is_patterned(shown) or (is_busy and is_lined_all_over(core))):
         return Quality(0.0, "marked_palm")
     is_blank = unfit or typical[1] < _SHADING * max(grain, _ROUNDING / 5)
     weaknesses: dict[ApiCode, bool | np.bool_] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thenar.arrays import Floats
-from thenar.features.line_code import CLOSE, WIDE, View, line_maps, skin_maps
+from thenar.features.line_code import CLOSE, INKED, WIDE, View, line_maps, skin_maps
 from thenar.matching import dirt
 from thenar.matching.agreement import Agreement, trust_between
 from thenar.matching.elastic import Warpable, elastic_field, rigid_field
@@ -74,7 +74,7 @@ def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
     agreement = with_lines(probe.lines.at(field))
     field, beyond_dirt = _beyond_dirt(sample, probe, lines, with_lines, field, agreement)
     on_skin = with_skin(probe.skin.at(field))
-    beyond_marks = _beyond_marks(beyond_dirt, on_skin, max(sample["crease_share"], probe.code["crease_share"]))
+    beyond_marks = _beyond_marks(beyond_dirt, on_skin, sample["crease_share"], probe.code["crease_share"])
     evidence = beyond_marks - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
 
     return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, on_skin, evidence)
@@ -113,7 +113,8 @@ def _lay_still(sample: np.void, probe: ProbeView, sensor_pose: Floats) -> bool:
     return False
 
 
-def _beyond_marks(agreement: float, on_skin: float, crease_share: float) -> float:
+def _beyond_marks(agreement: float, on_skin: float, *crease_shares: float) -> float:
     """Where the lines agree far better than the skin between them, they are ink, and only the skin counts."""
+    crease_share = 0 if INKED in crease_shares else max(crease_shares)  # light can hide one picture's creases
     excess = max(agreement - on_skin - float(np.interp(crease_share, _CREASE_SHARES, _TRUE_LEADS)), 0)
     return max(agreement - _INK_PENALTY * excess, min(agreement, on_skin + _SKIN_LEAD))
