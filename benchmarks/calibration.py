@@ -139,15 +139,21 @@ class Trials:
 
 
 def report(results, by_cell):
-    pooled = Trials(results.values())
+    pooled = Trials(result for (_, condition), result in results.items() if not condition.mark)
     tail = np.quantile(pooled.strangers, [0.99, 0.999, 0.9999, 1]).round(1)
     print(f"The scale puts 1 stranger in 1,000 at the evidence {ONE_IN_A_THOUSAND}.")
-    print(f"1 in 100, 1,000, 10,000 and the highest of all {len(pooled.strangers):,} pairs reach {tail}\n")
+    print(
+        f"1 in 100, 1,000, 10,000 and the highest of all {len(pooled.strangers):,} pairs without marks reach {tail}\n"
+    )
     header = ["", "pairs", "allowed", "measured", "1 in 1,000 reach", "images refused", "the rest verified"]
-    for name_of in (lambda key: key[0], lambda key: key[1].name, *([lambda key: f"{key[0]}, {key[1].name}"] * by_cell)):
+    for name_of in (
+        lambda key: key[0] + ", with marks" * bool(key[1].mark),
+        lambda key: key[1].name,
+        *([lambda key: f"{key[0]}, {key[1].name}"] * by_cell),
+    ):
         names = dict.fromkeys(map(name_of, results))
         groups = {name: Trials(result for key, result in results.items() if name_of(key) == name) for name in names}
-        print_table(header, ([name, *trials.row()] for name, trials in {**groups, "all": pooled}.items()))
+        print_table(header, ([name, *trials.row()] for name, trials in {**groups, "all without marks": pooled}.items()))
 
 
 def main():
