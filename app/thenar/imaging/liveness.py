@@ -26,6 +26,8 @@ _MOST_TINTING = 0.12
 _MOST_LOST = 1  # frames in a row; a quick opening may be too blurred to follow
 
 SAME_SKIN = 0.66  # a likeness that strangers' palms do not reach
+_OTHER_SKIN = 0.4  # and one that a palm keeps with itself, unless it is still unfolding
+_AS_FLAT = 0.98
 _KEPT_LIKENESS = 0.85  # times that of the two frames which prove life, so that a good camera allows less
 _SETTLING = 4  # the frames after an opening, in which the fingers move most
 _MOST_OPENINGS = 2  # that are examined in one burst
@@ -109,7 +111,15 @@ def _living_frames(opening: _Opening, glimpses: dict[int, Glimpse]) -> range | N
 
     before = list(takewhile(shows_that_palm, range(late - 1, opening.frames.start - 1, -1)))
     after = list(takewhile(shows_that_palm, range(late + 1, opening.frames.stop)))
-    return range(late - len(before), late + 1 + len(after))
+    living = range(late - len(before), late + 1 + len(after))
+    # The hand that opened must be this one. A frame before it may be blurred, but not flat with another palm.
+    if living.start - 1 in opening.frames and _is_another_palm(glimpses[living.start - 1], proof):
+        return None
+    return living
+
+
+def _is_another_palm(earlier: Glimpse, proof: Glimpse) -> bool:
+    return _reach(earlier.hand) > _AS_FLAT * _reach(proof.hand) and skin_likeness(proof, earlier) < _OTHER_SKIN
 
 
 def _pairs(frames: range) -> list[tuple[int, int]]:
