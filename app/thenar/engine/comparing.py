@@ -6,6 +6,7 @@ import PIL.Image
 
 from thenar.engine.overlay import overlay
 from thenar.engine.reading import blaming, read
+from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
 from thenar.features.line_code import line_code
 from thenar.images import Image
@@ -17,23 +18,13 @@ from thenar.matching.scale import VERIFY_THRESHOLD, to_score
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Verification):
     """The result of each stage, from the palms to the score."""
 
     first: Palm
     second: Palm
     findings: list[Findings]  # for each band: the alignments and agreements
     evidence: float  # in standard deviations of chance
-    score: float
-    threshold: float
-
-    @property
-    def match(self) -> bool:
-        return self.score >= self.threshold
-
-    def __bool__(self) -> bool:
-        """Or `if thenar.compare(a, b)` would admit a stranger."""
-        return self.match
 
     def picture(self) -> PIL.Image.Image:
         """The first palm, the second aligned with it, and where they agree (green) or disagree (magenta)."""
@@ -53,4 +44,4 @@ def compare(
     sample_code, probe_code = line_code(sample), line_code(probe)
     findings = Comparer(probe_code).findings(sample_code[None])
     evidence = evidence_of(findings, samples=1)
-    return Comparison(sample, probe, findings, evidence, to_score(evidence), threshold)
+    return Comparison(to_score(evidence), threshold, sample, probe, findings, evidence)

@@ -10,6 +10,7 @@ from thenar.engine import enrolment, names
 from thenar.engine.enrolment import Mode, Terms
 from thenar.engine.palms import EnrolledPalm, KnownPalm, Placement, Sample, by_palm, hand_of
 from thenar.engine.reading import read, showing_of
+from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor, Probe
 from thenar.features.line_code import line_code
@@ -49,20 +50,6 @@ class Identification:
         return self.candidates[0].score if self.candidates else None
 
     def __bool__(self) -> bool:
-        return self.match
-
-
-@dataclass(frozen=True)
-class Verification:
-    score: float
-    threshold: float
-
-    @property
-    def match(self) -> bool:
-        return self.score >= self.threshold
-
-    def __bool__(self) -> bool:
-        """Or `if gallery.verify(...)` would admit a stranger."""
         return self.match
 
 

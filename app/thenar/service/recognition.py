@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from thenar import engine
 from thenar.engine.reading import Showing, blaming, palm_in
+from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
 from thenar.features.line_code import line_code
 from thenar.imaging import acquisition
@@ -31,14 +32,8 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Verification):
     gallery: str
-    threshold: float
-    score: float
-
-    @property
-    def match(self) -> bool:
-        return self.score >= self.threshold
 
 
 @dataclass(frozen=True)
@@ -118,7 +113,9 @@ def verify(
         with service.store.reading() as tx:
             own = templates.of_user(tx, galleries.reread(tx, target), user_id)
         with stage("compare"):
-            verdict = Verdict(target.name, threshold, Comparer(line_code(palm)).score(own.lines))
+            verdict = Verdict(
+                score=Comparer(line_code(palm)).score(own.lines), threshold=threshold, gallery=target.name
+            )
     if not caller.is_admin:
         with service.guessing.writing(guessing.CLAIM_SECONDS) as tx:
             attempts.check_failures(tx, target, user_id)
@@ -146,7 +143,7 @@ def compare(
     with service.matching.taken(TURN_SECONDS):
         pair = [_palm_in(showing, camera.capture, image) for image, showing in enumerate(both)]
         with stage("compare"):
-            return Verdict(camera.gallery, threshold, engine.compare(*pair).score)
+            return Verdict(score=engine.compare(*pair).score, threshold=threshold, gallery=camera.gallery)
 
 
 def inspect(
