@@ -86,7 +86,7 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     noise_alone = _is_level(typical) or skin.std() < _LEAST_SPREAD
     unfit = regular or (noise_alone and not wide) or varied < _LEAST_VARIED or side < _LEAST_SIDE
     # A faded design can fill all that a ready crop shows, and leave no skin for the comparison to check it against.
-    is_busy = not wide and typical[_LONG].mean() < _USUAL_FALL * typical[_SHORT].mean()
+    is_busy = not wide and _is_level(typical, _USUAL_FALL)
     if not unfit and detail >= LEAST_QUALITY and (is_patterned(shown) or (is_busy and is_lined_all_over(core))):
         return Quality(0.0, "marked_palm")
     is_blank = unfit or typical[1] < _SHADING * max(grain, _ROUNDING / 5)
@@ -102,8 +102,8 @@ def assess(band: Pixels, side: float = CORE_SIZE, with_marks: Pixels | None = No
     return Quality(0.0 if unfit else float(detail * np.sqrt(varied)), weakness)
 
 
-def _is_level(typical: Doubles) -> bool:
-    return bool(typical[_LONG].mean() < _LEAST_FALL * typical[_SHORT].mean())
+def _is_level(typical: Doubles, fall: float = _LEAST_FALL) -> bool:
+    return bool(typical[_LONG].mean() < fall * typical[_SHORT].mean())
 
 
 def _is_regular(mean: Doubles, typical: Doubles) -> bool:
