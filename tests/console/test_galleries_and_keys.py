@@ -10,11 +10,11 @@ def test_a_gallery_is_made_and_a_bad_name_is_explained_in_words(office, crops, a
     name = f"a-{crops.gallery}"
     go_to(office, "Galleries")
     for typed, bands, words in (("my gym", "", "A gallery's name has"), (name, "gr/een", "A band's name has")):
-        office.get_by_label("Name").fill(typed)
-        office.get_by_label("Bands").fill(bands)
+        office.get_by_label("Name", exact=True).fill(typed)
+        office.get_by_label("Bands, if several").fill(bands)
         press(office, "Create gallery")
         expect(office.locator("#notice")).to_contain_text(words)
-    office.get_by_label("Bands").fill("green, nir")
+    office.get_by_label("Bands, if several").fill("green, nir")
     press(office, "Create gallery")
     office.get_by_role("link", name=name).click()
     expect(office.get_by_label("Gallery", exact=True)).to_have_value(name)
@@ -46,7 +46,7 @@ def test_a_door_key_is_made_once_is_live_and_tied_and_stays_on_show_until_done(o
     go_to(office, "Keys")
     expect(office.get_by_label("Gallery", exact=True)).to_be_hidden()
     sent, held = requests_to(office, "/keys"), hold_back(office, "**/keys")
-    office.get_by_label("Name").fill("Front door")
+    office.get_by_label("Name", exact=True).fill("Front door")
     office.get_by_role("button", name="Create key").dblclick()
     wait_for(office, lambda: held)
     office.keyboard.press("Enter")
@@ -70,7 +70,7 @@ def test_a_door_key_is_made_once_is_live_and_tied_and_stays_on_show_until_done(o
 def test_keys_are_told_apart_searched_and_revoked(office, crops):
     name = f"Métrique {crops.gallery}"
     go_to(office, "Keys")
-    office.get_by_label("Name").fill(name)
+    office.get_by_label("Name", exact=True).fill(name)
     office.get_by_role("combobox", name="For", exact=True).select_option("monitor")
     press(office, "Create key")
     confirm(office, "Done")
