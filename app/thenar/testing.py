@@ -57,11 +57,19 @@ def frozen(processes: Iterable[psutil.Process]) -> Iterator[None]:
             with suppress(psutil.NoSuchProcess):
                 process.suspend()
                 stopped.append(process)
+        wait_until(lambda: all(map(_has_stopped, stopped)))
         yield
     finally:
         for process in stopped:
             with suppress(psutil.NoSuchProcess):
                 process.resume()
+
+
+def _has_stopped(process: psutil.Process) -> bool:
+    """The signal takes effect only when the process is next given the processor."""
+    with suppress(psutil.NoSuchProcess):
+        return process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    return True
 
 
 def stalled_upload(port: int, key: str, path: str, *, sent: int = 100) -> socket.socket:

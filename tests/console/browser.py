@@ -1,5 +1,6 @@
 """Real Chromium, and what a person does in it."""
 
+import base64
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -94,9 +95,22 @@ def note_parts(page):
     }""")
 
 
+def filmed_by(page):
+    """The frame that has last reached the page from the camera, as a file."""
+    url = page.evaluate("""() => {
+        const video = document.querySelector("video"), canvas = document.createElement("canvas");
+        [canvas.width, canvas.height] = [video.videoWidth, video.videoHeight];
+        canvas.getContext("2d").drawImage(video, 0, 0);
+        return canvas.toDataURL();
+    }""")
+    return base64.b64decode(url.partition(",")[2])
+
+
 def unplug_camera(page):
-    page.evaluate("""() => {
+    """Returns what the page then says, which a door does only until it has the camera back."""
+    return page.evaluate("""() => {
         const [track] = document.querySelector("video").srcObject.getTracks();
         track.stop();
         track.dispatchEvent(new Event("ended"));
+        return document.querySelector("main").innerText;
     }""")

@@ -6,8 +6,27 @@ from playwright.sync_api import expect
 from tests.console.browser import CHROMIUM, chromium, sign_in
 from tests.console.fake_camera import FakeCamera
 from tests.users import client_of_new_gallery
+from thenar.client import Client
+from thenar.testing import LiveService
 
 PATIENCE_MS = 60_000
+
+
+@pytest.fixture(scope="session")
+def console_service(tmp_path_factory):
+    with LiveService(tmp_path_factory.mktemp("console")) as service:
+        yield service
+
+
+@pytest.fixture
+def live_service(console_service):
+    """Pages list every gallery and key, so no test may find those that another has made."""
+    yield console_service
+    with Client(console_service.url, console_service.admin_key) as admin:
+        for name in {gallery.name for gallery in admin.list_galleries()} - {"default"}:
+            admin.delete_gallery(name)
+        for key_id in {key.id for key in admin.list_keys()} - {admin.whoami().key_id}:
+            admin.revoke_key(key_id)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from tests.console.browser import (
     INSECURE_HOST,
     LONGER_THAN_A_BURST,
     confirm,
+    filmed_by,
     go_to,
     hold_back,
     let_camera_look,
@@ -100,12 +101,12 @@ def wait_for_another_palm(page):
     let_camera_look(page, 1)
 
 
-def test_an_answer_that_comes_after_its_hand_was_replaced_is_never_shown(console, alice, camera):
+def test_an_answer_that_comes_after_its_hand_was_replaced_is_never_shown(console, client, alice, camera):
     held = hold_back(console, "**/identify")
     start(console, "Identify")
     wait_for(console, lambda: held)
     camera.show(open_hand(STRANGER))
-    console.wait_for_timeout(1000)  # for the stranger to reach the camera; the page asks nothing meanwhile
+    wait_for(console, lambda: not client.identify(filmed_by(console)))  # the page asks nothing meanwhile
     held[0].continue_()
     wait_for(console, lambda: len(held) == 2)
     held[1].continue_()

@@ -7,7 +7,7 @@ from tests.palms import drawn
 
 
 def test_a_gallery_is_made_and_a_bad_name_is_explained_in_words(office, crops, api):
-    name = f"a-{crops.gallery}"
+    name = "annex"
     go_to(office, "Galleries")
     for typed, bands, words in (("my gym", "", "A gallery's name has"), (name, "gr/een", "A band's name has")):
         office.get_by_label("Name", exact=True).fill(typed)
@@ -22,8 +22,7 @@ def test_a_gallery_is_made_and_a_bad_name_is_explained_in_words(office, crops, a
 
 
 def test_deleting_a_gallery_tells_what_it_holds_now_and_erases_no_more(office, crops, api):
-    name = f"0-{crops.gallery}"  # on the first page of the list
-    crops.gallery = crops.create_gallery(name, capture="roi").name
+    name = crops.gallery = crops.create_gallery("annex", capture="roi").name
     go_to(office, "Galleries")
     expect(office.get_by_role("link", name=name)).to_be_visible()
     crops.enroll("alice", drawn(1))

@@ -181,7 +181,7 @@ def test_events_are_turned_on_and_appear_as_they_happen(office, crops, api, live
 def test_users_who_no_longer_come_are_listed_and_erased_together(office, crops, api):
     crops.enroll("alice", drawn(1))
     crops.enroll("bob", drawn(2))
-    later = datetime.now(UTC) + timedelta(days=2)
+    later = datetime.now(UTC) + timedelta(days=3)  # the day before has not begun in any time zone
     office.clock.install(time=later)
     go_to(office, "Users")
     office.get_by_label("Not recognised since").fill(f"{later - timedelta(days=1):%Y-%m-%d}")

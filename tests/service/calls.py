@@ -45,11 +45,16 @@ def in_process(settings):
 
 
 @contextmanager
-def opened(caller, path, body, content_type="application/json", method="POST"):
-    """A request of which only the head has been sent. Gives a function that sends the rest and returns the answer."""
+def opened(caller, path, body, content_type="application/json", method="POST", *, in_hand=False):
+    """A request of which only the head has been sent. Gives a function that sends the rest and returns the answer.
+
+    `in_hand` first waits until the service has accepted the key and asks for the body.
+    """
     with closing(HTTPConnection(caller.client.base_url.host, caller.client.base_url.port, timeout=60)) as connection:
         headers = {"Authorization": f"Bearer {caller.key}", "Content-Type": content_type, "Content-Length": len(body)}
-        connection.request(method, path, headers=headers)
+        connection.request(method, path, headers=headers | ({"Expect": "100-continue"} if in_hand else {}))
+        if in_hand:
+            assert connection.sock.recv(12, socket.MSG_PEEK | socket.MSG_WAITALL) == b"HTTP/1.1 100"
 
         def finish(rest=body):
             connection.send(rest)

@@ -62,11 +62,15 @@ def pooled_url(postgres):
             pooler.kill()
 
 
-def test_behind_pgbouncer_in_transaction_mode(pooled_url, tmp_path):
+def test_behind_pgbouncer_in_transaction_mode(pooled_url, tmp_path, monkeypatch):
+    # These requests queue for one gallery, which on a starved machine outlasts the service's deadlines.
+    for deadline in ("store.database.LOCK_SECONDS", "store.postgres.SILENT_SECONDS", "service.cache.WAIT_SECONDS"):
+        monkeypatch.setattr(f"thenar.{deadline}", 100)
     with in_process(settings_for(tmp_path, pooled_url)) as client, ThreadPoolExecutor(4) as pool:
         admin = Caller(client).in_new_gallery("door")
         door = admin.with_key("match")
-        assert set(pool.map(lambda palm: admin.enroll(str(palm), shots(palm, 0, 1)).status_code, range(8))) == {201}
+        replies = pool.map(lambda palm: admin.enroll(str(palm), shots(palm, 0, 1)), range(8))
+        assert [reply.text for reply in replies if reply.status_code != 201] == []
         assert admin.delete("7").status_code == 204
         assert list(pool.map(door.who, [*range(8)] * 3)) == [*map(str, range(7)), None] * 3
 

@@ -16,7 +16,6 @@ from tests.palms import drawn
 from tests.service.calls import Caller, direct, in_process, refusal, rows, settings_for, shots
 from thenar.api import runtime
 from thenar.errors import ThenarError
-from thenar.service import upkeep
 from thenar.store import galleries, tables
 from thenar.testing import SECRET, LiveService, Postgres, frozen, wait_until
 
@@ -92,13 +91,20 @@ def own_postgres(postgres):
         yield server
 
 
+def let_keys_be_read_again(admin):
+    """Until they are, a door's key that has been revoked gets as far as having its form read."""
+    door = admin.with_key("match")
+    admin.request("DELETE", f"/keys/{door.get('/whoami').json()['key_id']}").raise_for_status()
+    wait_until(lambda: door.identify(drawn(1), no_such_field="1").status_code == 401)
+
+
 def test_while_the_database_is_away_and_after(own_postgres, tmp_path):
     url = own_postgres.new_database().replace("postgresql://", "postgres://")
     with LiveService(tmp_path, database_url=url, secret=SECRET) as service, service.client() as client:
         admin = Caller(client).in_new_gallery("door")
         admin.enroll("alice", shots(1))
         monitor, door = admin.with_key("monitor"), admin.with_key("match")
-        time.sleep(4 * upkeep.ROUND_SECONDS)  # for the worker to learn of a key that it has never been shown
+        let_keys_be_read_again(admin)  # for the worker to learn of a key that it has never been shown
         own_postgres.crash()
         try:
             for reply in (admin.identify(drawn(1)), admin.enroll("bob", shots(2)), admin.get("/readyz")):

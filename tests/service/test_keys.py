@@ -1,4 +1,3 @@
-import threading
 from dataclasses import replace
 
 import httpx
@@ -6,7 +5,6 @@ import pytest
 
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, opened, refusal, settings_for, shots
-from thenar.service.keyring import Keyring
 
 PUBLIC = {"GET /healthz", "GET /readyz"}
 MATCH = {"POST /identify", "POST /verify", "POST /compare", "POST /inspect", "GET /whoami"}
@@ -84,16 +82,14 @@ def test_a_key_is_shown_once_and_can_be_revoked(admin):
     "route",
     ["GET /keys", "GET /galleries", "GET /audit", "GET /whoami", "GET /users", "POST /compare", "POST /inspect"],
 )
-def test_a_request_that_is_held_open_does_not_outlive_its_key(admin, monkeypatch, route):
-    holder, is_checked, look_up = admin.with_key("admin"), threading.Event(), Keyring.look_up
+def test_a_request_that_is_held_open_does_not_outlive_its_key(admin, route):
+    holder = admin.with_key("admin")
     key_id = holder.get("/whoami").json()["key_id"]
-    monkeypatch.setattr(Keyring, "look_up", lambda *arguments: (look_up(*arguments), is_checked.set())[0])
     method, path = route.split()
     pictures = {"/compare": shots(1, 0, 1), "/inspect": shots(1, 0)}.get(path, [])
     files = [("image", ("upload", file)) for file in pictures]
     request = httpx.Request(method, path, files=files) if files else httpx.Request(method, path, json={})
-    with opened(holder, path, request.read(), request.headers["content-type"], method) as finish:
-        assert is_checked.wait(60)
+    with opened(holder, path, request.read(), request.headers["content-type"], method, in_hand=True) as finish:
         admin.request("DELETE", f"/keys/{key_id}").raise_for_status()
         assert finish().status_code == 401
 

@@ -36,7 +36,7 @@ def test_a_body_of_undeclared_size_is_cut_off(admin):
 def test_a_key_revoked_during_its_upload_changes_nothing(admin):
     holder = admin.with_key("admin")
     key_id = holder.get("/whoami").json()["key_id"]
-    with opened(holder, "/keys", b'{"role": "admin"}') as finish:
+    with opened(holder, "/keys", b'{"role": "admin"}', in_hand=True) as finish:
         admin.request("DELETE", f"/keys/{key_id}").raise_for_status()
         assert refusal(finish()) == (401, "unauthorized")
 

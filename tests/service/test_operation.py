@@ -27,8 +27,8 @@ def is_listening(service):
         return probe.connect_ex(("127.0.0.1", service.port)) == 0
 
 
-def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(live_service):
-    with live_service.client() as client:
+def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(tmp_path):
+    with LiveService(tmp_path) as service, service.client() as client:
         admin = Caller(client).in_new_gallery("observed")
         admin.enroll(ODD, shots(1, 0)).raise_for_status()
         replies = [
@@ -41,7 +41,7 @@ def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(live_ser
         admin.request("FORGED", "/forged")
         metrics = admin.get("/metrics").text
 
-    lines = {event.get("request_id"): event for event in events(live_service)}
+    lines = {event.get("request_id"): event for event in events(service)}
     logged = [lines[reply.headers["x-request-id"]] for reply in replies]
     assert [(event["route"], event["status"], event["outcome"]) for event in logged] == [
         ("/verify", 200, "match"),
@@ -53,7 +53,7 @@ def test_logs_and_metrics_tell_the_outcome_and_hold_no_text_of_a_caller(live_ser
     assert {"match", "no_match", "unsupported_image"} <= {each.get("outcome") for each in labels}
     assert {"acquire", "extract", "search", "compare", "enroll"} <= {each.get("stage") for each in labels}
     assert {"gallery": "observed", "kind": "verify", "outcome": "no_match"} in labels
-    assert "forged" not in (metrics + live_service.log).lower()
+    assert "forged" not in (metrics + service.log).lower()
 
 
 def test_every_code_of_the_api_has_a_status_and_a_meaning():
@@ -72,7 +72,7 @@ def test_a_fault_of_ours_is_a_problem_that_shows_nothing(tmp_path, monkeypatch, 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_shutdown_finishes_the_requests_in_hand(tmp_path, workers):
     with LiveService(tmp_path, workers=workers) as service, service.client() as client:
-        with opened(Caller(client), "/galleries", b'{"name": "late"}') as finish:
+        with opened(Caller(client), "/galleries", b'{"name": "late"}', in_hand=True) as finish:
             service.process.terminate()
             with pytest.raises(psutil.TimeoutExpired):
                 service.process.wait(timeout=1.5)

@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.palms import drawn
-from tests.service.calls import Caller, refusal, shots
+from tests.service.calls import Caller, pages, refusal, shots
 from thenar.testing import SECRET, LiveService, frozen
 
 
@@ -39,8 +39,9 @@ def in_parallel(replicas, count, call):
 
 def test_replicas_that_start_together_set_up_once(replicas):
     one, two = replicas
-    assert len(one.get("/keys").json()["items"]) == 1
-    assert [entry["action"] for entry in two.get("/audit").json()["items"]].count("key.create") == 1
+    assert [key["role"] for key in one.get("/keys").json()["items"]].count("admin") == 1
+    by_themselves = [entry["action"] for page in pages(two, "/audit") for entry in page if entry["key_id"] is None]
+    assert by_themselves == ["key.create"]
     assert two.get("/galleries/default").status_code == 200
 
 
@@ -124,6 +125,7 @@ def test_metrics_add_up_over_workers(services, replicas):
         with frozen([worker]):
             for _ in range(3):
                 one.send("/compare", [])
+            one.get("/healthz")  # a request is counted just after its answer, so before the worker takes the next
     for worker in workers:
         with frozen([worker]):
             assert count() == 6

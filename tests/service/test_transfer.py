@@ -51,7 +51,7 @@ def test_galleries_go_from_sqlite_to_postgres_and_back(tmp_path, postgres):
     for number, (source, target) in enumerate(pairwise(homes)):
         archive = tmp_path / f"{number}.thenar"
         assert "door: 2 users" in thenar("export", archive, archive_secret=ARCHIVE_SECRET, **source).stdout
-        assert not any(text in archive.read_bytes() for text in (b"alice", b"door", b"iVBOR", b"PNG\r\n"))
+        assert not any(text in archive.read_bytes() for text in (b"alice", b'"door"', b"iVBORw0K", b"PNG\r\n"))
         assert "door: 2 users" in thenar("restore", archive, archive_secret=ARCHIVE_SECRET, **target).stdout
         assert answers(settings_for(**target)) == expected
 

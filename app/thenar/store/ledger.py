@@ -134,7 +134,9 @@ class Ledger:
         if last is None or (last == self._copied and self.file.exists()):
             return
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = filelock.FileLock(f"{self.file}-lock", LOCK_SECONDS, mode=0o600, poll_interval=0.005)
+        lock = filelock.FileLock(
+            f"{self.file}-lock", LOCK_SECONDS, mode=0o600, poll_interval=0.005, preserve_lock_file=True
+        )
         with lock, self._store.reading() as tx:
             with closing(self._newest_first()) as entries:
                 copied = next(filter(None, (_position(tx, entry) for entry in entries)), 0)
