@@ -105,6 +105,13 @@ def test_a_photograph_after_a_real_opening_is_left_out():
     assert living([*frames, *[photograph_in_place_of(frames[-1])] * 8]).stop == len(frames)
 
 
+def test_a_palm_that_takes_the_place_of_a_flat_one_is_refused_although_its_fingers_move():
+    """As those of a flexed photograph may seem to. Here they do move, so that nothing else refuses it."""
+    frames, others = opening(OWNER)[: FLAT + 1], opening(STRANGER)[FLAT:]
+    hand, place = detect(others[0]), detect(frames[-1])
+    assert_not_live([*frames, *(show.in_place_of(each, hand, frames[-1], place) for each in others)])
+
+
 def test_a_fist_that_the_network_imagines_is_no_fist():
     frames = opening(OWNER)
     assert_not_live([*[frames[-1]] * FLAT, *frames[FLAT:]], track(frames))

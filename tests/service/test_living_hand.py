@@ -86,8 +86,24 @@ def test_a_photograph_cannot_ride_in_a_second_band(admin):
     assert refusal(door.send("/identify", mixed)) == (422, "not_live")
 
 
-def test_a_band_of_a_single_pixel_shows_no_opening(admin):
-    door = admin.in_new_gallery("thin", capture="hand", bands=["red", "near"]).with_key("match", live=True)
+@pytest.mark.parametrize("height", [1, 3, 900])
+def test_a_band_that_is_a_dot_or_a_line_shows_no_opening(admin, height):
+    door = admin.in_new_gallery(f"thin-{height}", capture="hand", bands=["red", "near"]).with_key("match", live=True)
     large = burst(cv2.resize(frame, None, fx=2.2, fy=2.2) for frame in opening(OWNER))["frame"]
-    dots = burst([np.full((1, 1, 3), 128, np.uint8)] * len(large))["frame"]
+    dots = burst([np.full((height, 1, 3), 128, np.uint8)] * len(large))["frame"]
     assert refusal(door.send("/identify", {"frame.red": large, "frame.near": dots})) == (422, "not_live")
+
+
+@pytest.mark.parametrize("scales", [(1, 0.75), (1, 2.2), (2.2, 1)])
+def test_bands_may_differ_in_size(admin, scales):
+    def in_bands(*films):
+        sized = (
+            [cv2.resize(each, None, fx=by, fy=by) for each in film] for film, by in zip(films, scales, strict=True)
+        )
+        return {f"frame.{band}": burst(film)["frame"] for band, film in zip(["red", "near"], sized, strict=True)}
+
+    gallery = admin.in_new_gallery("sizes-{}-{}".format(*scales), capture="hand", bands=["red", "near"])
+    door, frames = gallery.with_key("enroll", live=True), opening(OWNER)
+    door.enroll("asha", in_bands(frames, frames)).raise_for_status()
+    assert door.send("/identify", in_bands(frames, frames)).json()["user_id"] == "asha"
+    assert refusal(door.send("/identify", in_bands(frames, [frames[-1]] * len(frames)))) == (422, "not_live")

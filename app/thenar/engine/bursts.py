@@ -13,7 +13,7 @@ from thenar.imaging.decoding import Picture, decode
 from thenar.imaging.networks import Skeleton
 from thenar.imaging.palm import Palm
 from thenar.imaging.refusals import refusal
-from thenar.imaging.tracking import track
+from thenar.imaging.tracking import carried_over, track
 from thenar.matching.merging import Reference
 
 FRAMES_MERGED = 8  # more add little, and take time
@@ -63,7 +63,9 @@ def _followed(frames: list[list[Picture]], refusals: list[UnusableImageError], *
     kept = set(range(len(frames)))
     if live:
         for band in zip(*frames, strict=True):
-            kept.intersection_update(liveness.opened([picture.pixels for picture in band], skeletons))
+            film = [picture.pixels for picture in band]
+            hands = [hand and carried_over(hand, pixels) for hand, pixels in zip(skeletons, film, strict=True)]
+            kept.intersection_update(liveness.opened(film, hands))
         if not kept:
             raise refusal("not_live")
     open_palms: list[Frame] = []

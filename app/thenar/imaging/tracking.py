@@ -52,6 +52,12 @@ def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
     return seen if seen.presence >= _LEAST_PRESENCE else None
 
 
+def carried_over(hand: Skeleton, band: Pixels) -> Skeleton:
+    """The same hand in another band of its frame, which may be of another size."""
+    size = band.shape[1], band.shape[0]
+    return replace(hand, joints=(hand.joints + 0.5) * size / hand.picture_size - 0.5, picture_size=size)
+
+
 def _follow_on(start: int, step: int, frames: Sequence[Pixels], skeletons: list[Skeleton | None]) -> None:
     """Forwards or backwards, until the hand is lost or its skeleton is known already."""
 
