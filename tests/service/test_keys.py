@@ -94,6 +94,11 @@ def test_a_request_that_is_held_open_does_not_outlive_its_key(admin, route):
         assert finish().status_code == 401
 
 
+def test_the_metrics_are_given_while_the_key_is_fresh_and_wait_for_no_body(admin):
+    with opened(admin.with_key("monitor"), "/metrics", b"{}", method="GET") as finish:
+        assert finish(b"").status_code == 200
+
+
 def test_the_first_key_can_be_revoked_for_good_once_there_is_another(settings):
     with in_process(settings) as client:
         first = Caller(client)

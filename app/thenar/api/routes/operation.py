@@ -15,9 +15,12 @@ from thenar.monitoring import metrics_text
 
 router = APIRouter(tags=["operation"])
 
+# With no body to wait for, a request cannot be held open until its key has been revoked.
+NoFields = Annotated[forms.Form, Depends(Reads(forms.Form, only="url"))]
+
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(_caller: Monitor, _form: Annotated[forms.Form, Depends(Reads(forms.Form))]) -> PlainTextResponse:
+def metrics(_caller: Monitor, _form: NoFields) -> PlainTextResponse:
     """Prometheus metrics, summed over this replica's workers. They are given even while the database is away."""
     return PlainTextResponse(metrics_text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
