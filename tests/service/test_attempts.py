@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from sqlalchemy import update
@@ -6,6 +7,7 @@ from sqlalchemy import update
 from tests.palms import drawn
 from tests.service.calls import Caller, in_process, refusal, settings_for, shots
 from thenar.matching import search
+from thenar.matching.comparer import Comparer
 from thenar.service import guessing
 from thenar.store import tables
 from thenar.store.store import open_store
@@ -75,6 +77,56 @@ def test_parallel_tries_earn_no_more_answers(door):
     with ThreadPoolExecutor(12) as pool:
         statuses = sorted(pool.map(lambda _: door.verify("alice", OTHER).status_code, range(12)))
     assert statuses == [200] * 5 + [429] * 7
+
+
+@pytest.fixture
+def unwritable(settings, monkeypatch):
+    """A door, and a function that keeps all writers out for a block."""
+    monkeypatch.setattr(guessing, "CLAIM_SECONDS", 0.1)
+    with in_process(settings) as client, closing(open_store(settings)) as store:
+        admin = Caller(client).in_new_gallery("door")
+        for palm, user_id in ((1, "alice"), (3, "bob")):
+            admin.enroll(user_id, shots(palm, 0))
+        yield admin.with_key("match"), lambda: store.writing(alone=True)
+
+
+def test_tries_that_cannot_be_written_are_limited_all_the_same(unwritable):
+    door, long_write = unwritable
+    door.verify("bob", OTHER)  # a failure, which his match will not be able to wipe out
+    with long_write():
+        assert [door.verify("alice", OWN).status_code for _ in range(6)] == [200] * 6
+        assert fail(door, 4) == [503] * 4
+        assert door.verify("alice", OWN).json()["match"]
+        assert fail(door, 1) == [503]
+        assert refusal(door.verify("alice", OWN)) == (503, "busy")
+        assert door.verify("bob", drawn(3, 3)).json()["match"]
+    assert door.verify("alice", OWN).json()["match"]
+
+
+def test_a_long_write_ends_no_pause(unwritable):
+    door, long_write = unwritable
+    fail(door, 5)
+    with long_write():
+        assert refusal(door.verify("alice", OWN)) == refusal(door.verify("alice", OTHER))
+
+
+@pytest.mark.parametrize(("score", "status"), [(0.69, 503), (0.71, 200)])
+def test_a_match_that_cannot_be_written_must_be_better(unwritable, monkeypatch, score, status):
+    door, long_write = unwritable
+    monkeypatch.setattr(Comparer, "score", lambda *_: score)
+    with long_write():
+        assert door.verify("alice", OWN).status_code == status
+
+
+def test_a_verification_never_goes_to_an_ids_next_holder(admin, door, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        admin.change("alice", user_id="banned", suspended_until="2999-01-01").raise_for_status()
+        admin.enroll("alice", shots(3, 0)).raise_for_status()
+        return Comparer.score(*arguments)
+
+    monkeypatch.setattr(Comparer, "score", overtaken)
+    assert door.verify("alice", OWN).json()["match"] is False
 
 
 def test_limits_are_shared_by_replicas_and_end_with_time(settings):

@@ -82,11 +82,13 @@ def revoke(admin, holder):
 
 
 def test_a_long_write_keeps_nobody_waiting_but_those_who_must_write(store, admin, door, background):
+    admin.enroll("bob", shots(3, 0))
     with long_write(store, admin):
-        waiting = [background.submit(door.verify, "alice", MEMBER) for _ in range(5)]
+        waiting = [background.submit(door.verify, "bob", STRANGER) for _ in range(5)]
         waiting += [background.submit(admin.enroll, str(palm), shots(palm, 0)) for palm in range(10, 15)]
         assert door.identify(STRANGER).json()["match"] is False
         assert door.who(1) == "alice"
+        assert door.verify("alice", MEMBER).json()["match"]
         assert not any(job.done() for job in waiting)
     assert all(job.result().is_success for job in waiting)
 

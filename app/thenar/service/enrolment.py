@@ -106,8 +106,8 @@ def _place(
     """Adding to a user tells whether a palm is theirs, as a verification does, and has the same limit."""
     user = None if terms.mode == "replace" else users.find(tx, gallery, terms.user_id)
     is_limited = user is not None and not caller.is_admin
-    if is_limited:
-        attempts.check_failures(tx, gallery, terms.user_id)
+    if is_limited and (pause := attempts.pause_of(tx, gallery, terms.user_id)):
+        raise pause
     known = holdings.known_palms(tx, gallery, user) if user else []
     try:
         if claim:

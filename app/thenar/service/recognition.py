@@ -18,7 +18,7 @@ from thenar.service import admission, guessing
 from thenar.service.admission import Admission
 from thenar.service.pictures import Uploads, showings
 from thenar.service.service import Service, gallery_for
-from thenar.store import attempts, galleries, keys, templates, users
+from thenar.store import galleries, keys, templates, users
 from thenar.store.keys import Key
 
 TURN_SECONDS = 20  # that a picture waits to be looked at
@@ -111,19 +111,18 @@ def verify(
         palm = _palm_in(showing, target.capture, live=live or caller.live)
         service.extractor(target)
         with service.store.reading() as tx:
+            user = users.get(tx, target, user_id)
             own = templates.of_user(tx, galleries.reread(tx, target), user_id)
         with stage("compare"):
             verdict = Verdict(
                 score=Comparer(line_code(palm)).score(own.lines), threshold=threshold, gallery=target.name
             )
     if not caller.is_admin:
-        with service.guessing.writing(guessing.CLAIM_SECONDS) as tx:
-            attempts.check_failures(tx, target, user_id)
-            # A match at a lowered threshold is no failure, but must not buy more tries.
-            if not verdict.match or verdict.score >= VERIFY_THRESHOLD:
-                attempts.count_try(tx, target, user_id, failed=not verdict.match)
+        service.guessing.count_claim(target, user, verdict)
     with service.store.glancing() as tx:
         decided = admission.decide(tx, target, [Candidate(user_id, verdict.score)], threshold)
+    if decided.person_id != user.person_id:  # the id has passed to someone else meanwhile
+        decided = Admission()
     admission.note(service, caller, target, "verify", decided)
     return verdict, decided
 

@@ -26,13 +26,14 @@ _IS_RECENT = misses.c.at.between(bindparam("earliest"), bindparam("latest"))
 _COUNT = select(func.count()).where(_OF_KEY, _IS_RECENT)
 
 
-def check_failures(tx: Transaction, gallery: Gallery, user_id: str) -> None:
-    """Wait for other tries at this user, keep new ones out until the transaction ends, and refuse if it is paused."""
+def pause_of(tx: Transaction, gallery: Gallery, user_id: str) -> ThenarError | None:
+    """The refusal, if this user is paused. Waits for other tries, and keeps new ones out until the transaction ends."""
     query = select(users.c.failures, users.c.tried_at).where(is_user(gallery, user_id))
     failures, tried_at = tx.sql.execute(query.with_for_update(key_share=True)).first() or (0, 0.0)
     age = time.time() - tried_at
     if failures >= FREE_FAILURES and abs(age) < PAUSE_SECONDS:
-        raise too_many("This user has failed verification too many times in a row.", PAUSE_SECONDS - age)
+        return too_many("This user has failed verification too many times in a row.", PAUSE_SECONDS - age)
+    return None
 
 
 def count_try(tx: Transaction, gallery: Gallery, user_id: str, *, failed: bool) -> None:
