@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_LATEST = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
+LATEST = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?", re.ASCII)
 
 
@@ -13,7 +13,7 @@ def seconds_of(text: str) -> float:
     if not _RFC_3339.fullmatch(text.upper()):
         raise ValueError("use a date, or a time with its offset such as 2026-03-01T09:30:00Z (in a URL, + is %2B)")
     moment = datetime.fromisoformat(text.upper())
-    return min(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0), _LATEST)
+    return min(max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 0), LATEST)
 
 
 def moment_of(seconds: float) -> datetime:

@@ -14,10 +14,11 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 # The lock is taken within COMMIT and ends with it, so neither a long transaction nor a frozen replica can hold it.
+# The audit trail and the ledger share one, or two changes that write to both could each wait for the other.
 NUMBER_AT_COMMIT = """
 CREATE FUNCTION number_at_commit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock(TG_RELID::bigint);
+    PERFORM pg_advisory_xact_lock(TG_ARGV[0]::regclass::bigint);
     EXECUTE 'UPDATE ' || TG_RELID::regclass || ' SET id = DEFAULT WHERE id = $1' USING NEW.id;
     RETURN NULL;
 END
@@ -30,10 +31,10 @@ def upgrade() -> None:
     _create_tables()
     if op.get_bind().dialect.name == "postgresql":
         op.execute(NUMBER_AT_COMMIT)
-        for table in ("audit", "events", "ledger"):
+        for table, lock in {"audit": "audit", "ledger": "audit", "events": "events"}.items():
             op.execute(
                 f"CREATE CONSTRAINT TRIGGER number_at_commit AFTER INSERT ON {table} DEFERRABLE INITIALLY DEFERRED "
-                "FOR EACH ROW EXECUTE FUNCTION number_at_commit()"
+                f"FOR EACH ROW EXECUTE FUNCTION number_at_commit('{lock}')"
             )
         op.execute("ALTER TABLE attributes ALTER COLUMN sealed SET STORAGE EXTERNAL")
 

@@ -1,8 +1,11 @@
-"""Putting a backup back, and repeating the erasures and revocations that it has undone."""
+"""Putting a backup back, and repeating the erasures, revocations and suspensions that it has undone."""
 
 import shutil
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -11,8 +14,10 @@ from tests.service.calls import Caller, direct, in_process, refusal, settings_fo
 from tests.service.test_release_0_1_0 import filled, picture
 from thenar.errors import ThenarError
 from thenar.service import erasure, reapplying, transfer
-from thenar.store import ledger
+from thenar.store import audit, ledger
 from thenar.testing import ADMIN_KEY, SECRET, postgres_programs, thenar, wait_until
+
+FAR_OFF = "2999-01-01T00:00:00Z"
 
 
 @contextmanager
@@ -40,7 +45,13 @@ def apply(service):
 
 
 def change(caller, user_id, /, **changes):
-    caller.request("PATCH", f"/users/{user_id}", params={"gallery": caller.gallery}, json=changes).raise_for_status()
+    caller.change(user_id, **changes).raise_for_status()
+
+
+def outcomes(caller, *palms):
+    """For each palm, whose it is or why it is turned away."""
+    answers = [caller.identify(drawn(palm, 3)).json() for palm in palms]
+    return [answer["user_id"] or answer["reason"] for answer in answers]
 
 
 def test_nobody_escapes_their_erasure_and_nobody_else_is_lost(settings, postgres, caplog):
@@ -89,11 +100,130 @@ def test_nobody_escapes_their_erasure_and_nobody_else_is_lost(settings, postgres
         assert admin.users() == {"stays": 1, "deleted": 1, "two-hands": 1}
         assert [admin.who(palm) for palm in (0, 2, 3, 7, 10)] == ["stays", None, None, "two-hands", None]
         assert [each["name"] for each in admin.get("/galleries").json()["items"]] == ["annex", "default", "gym"]
-        assert Caller(client, gallery="annex").who(20) == "saved"
+        assert Caller(client, gallery="annex").users() == {"saved": 1}
         assert [Caller(client, key).get("/whoami").status_code for key in keys] == [401, 401, 200]
     with direct(settings) as service:
         assert not service.service.ledger.is_ahead()
         assert apply(service) == reapplying.Applied(keys=[])
+
+
+def test_nobody_escapes_a_suspension_or_a_move_and_nobody_stays_out_whose_suspension_was_lifted(settings, postgres):
+    names = ["suspended", "resumed", "renamed", "moved", "came-back", "second-hand", "resumed-later", "suspended-later"]
+    with in_process(settings) as client:
+        gym = Caller(client).in_new_gallery("gym")
+        for palm, user_id in enumerate(names):
+            gym.enroll(user_id, shots(palm, 0)).raise_for_status()
+        for user_id in ("resumed", "resumed-later"):
+            change(gym, user_id, suspended_until=FAR_OFF)
+
+    with rolled_back(settings, postgres), in_process(settings) as client:
+        gym, annex = Caller(client, gallery="gym"), Caller(client).in_new_gallery("annex")
+        change(gym, "renamed", user_id="new-name")
+        gym.enroll("second-hand", shots(10, 0), other_hand="true").raise_for_status()
+        for user_id in ("suspended", "new-name", "second-hand", "suspended-later"):
+            change(gym, user_id, suspended_until=FAR_OFF)
+        change(gym, "resumed-later", suspended_until="2998-01-01")
+        for user_id in ("resumed", "suspended-later"):
+            change(gym, user_id, suspended_until=None)
+        change(gym, "moved", gallery="annex", suspended_until=FAR_OFF)
+        change(annex, "moved", suspended_until=None)
+        change(gym, "came-back", gallery="annex")
+        change(annex, "came-back", gallery="gym")
+        saved = shutil.copy(settings.data_dir / "ledger.jsonl", settings.data_dir / "saved.jsonl")
+        assert not any(f'"{name}"' in saved.read_text() for name in ["new-name", *names])
+
+    with in_process(settings) as client:
+        gym = Caller(client, gallery="gym")
+        change(gym, "resumed-later", suspended_until=None)
+        change(gym, "suspended-later", suspended_until=FAR_OFF)
+        before = gym.listed("/users")
+        assert (
+            f"Would suspend user suspended in gallery gym until {FAR_OFF}" in apply_ledger(settings, "--dry-run").stdout
+        )
+        assert gym.listed("/users") == before
+
+        told = apply_ledger(settings, saved).stdout
+        assert "user moved in gallery gym, who had been moved to annex" in told
+        assert "User renamed in gallery gym had been renamed" in told
+        out = "suspended"
+        assert outcomes(gym, *range(8)) == [out, "resumed", out, out, "came-back", out, "resumed-later", out]
+        change(gym, "moved", suspended_until=None)
+    with direct(settings) as service:
+        assert apply(service) == reapplying.Applied(keys=[])
+
+
+def test_a_clock_that_is_set_back_lifts_no_suspension(tmp_path, monkeypatch):
+    class Earlier(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) - timedelta(hours=1)
+
+    settings = settings_for(tmp_path)
+    with in_process(settings) as client, direct(settings) as service:
+        admin = Caller(client, gallery="crops")
+        admin.enroll("alice", shots(1, 0))
+        for until in (FAR_OFF, None):
+            change(admin, "alice", suspended_until=until)
+        monkeypatch.setattr(ledger, "datetime", Earlier)
+        change(admin, "alice", suspended_until=FAR_OFF)
+        apply(service)
+        assert outcomes(admin, 1) == ["suspended"]
+
+
+@pytest.mark.parametrize("erased_in", ["crops", "annex"])
+def test_a_palm_that_an_archive_has_doubled_is_erased_only_where_it_was(tmp_path, erased_in):
+    def restore():
+        homes["crops"].request("DELETE", "/galleries/crops").raise_for_status()
+        transfer.restore(service.service, tmp_path / "archive", SECRET)
+
+    settings = settings_for(tmp_path)
+    with in_process(settings) as client, direct(settings) as service:
+        homes = {"crops": Caller(client, gallery="crops"), "annex": Caller(client).in_new_gallery("annex")}
+        homes["crops"].enroll("alice", shots(1, 0))
+        transfer.export(service.service.store, tmp_path / "archive", SECRET, ["crops"])
+        change(homes["crops"], "alice", gallery="annex")
+        restore()
+        homes[erased_in].delete("alice").raise_for_status()
+        for _ in range(2):
+            apply(service)
+            assert [name for name, home in homes.items() if not home.users()] == [erased_in]
+            if erased_in == "crops":
+                restore()
+
+
+@pytest.mark.parametrize("home", ["crops", "annex"])
+def test_an_archive_lifts_no_suspension(tmp_path, home):
+    settings = settings_for(tmp_path)
+    with in_process(settings) as client, direct(settings) as service:
+        admin = Caller(client, gallery="crops")
+        admin.in_new_gallery("annex")
+        admin.enroll("alice", shots(1, 0))
+        transfer.export(service.service.store, tmp_path / "archive", SECRET, ["crops"])
+        change(admin, "alice", gallery=home, suspended_until=FAR_OFF)
+        admin.request("DELETE", "/galleries/crops").raise_for_status()
+        transfer.restore(service.service, tmp_path / "archive", SECRET)
+        apply(service)
+        assert outcomes(admin, 1) == ["suspended"]
+
+
+def test_an_erasure_and_a_revocation_that_commit_together_do_not_deadlock(postgres, tmp_path):
+    """They write to the audit trail and to the ledger in opposite orders."""
+
+    def write(steps):
+        with store.writing() as tx:
+            for step in steps:
+                for _ in range(100):  # so that the commits overlap
+                    step(tx)
+            together.wait(60)
+
+    steps = [lambda tx: audit.record(tx, None, "test"), lambda tx: ledger.note(tx, "test")]
+    together = threading.Barrier(2)
+    with direct(settings_for(tmp_path, postgres.new_database())) as service, ThreadPoolExecutor() as pool:
+        store = service.service.store
+        for _ in range(5):
+            list(pool.map(write, [steps, steps[::-1]]))
+        with store.reading() as tx:
+            assert len(ledger.ids(tx)) == 1000
 
 
 def test_an_archive_does_not_bring_back_the_erased_but_may_bring_back_a_gallery(tmp_path):

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +12,10 @@ import typer
 
 from thenar.cli.output import ERROR, complain, counted, say
 from thenar.errors import ThenarError
+from thenar.times import written
 
 if TYPE_CHECKING:
+    from thenar.service.reapplying import Applied
     from thenar.settings import Settings
     from thenar.store.store import Store
 
@@ -61,7 +64,7 @@ def restore(
     settings = load_settings()
     with closing(Service(settings)) as service:
         _report("Restored", transfer.restore(service, file, _archive_secret(settings, service.store)))
-    say("If anyone has been erased since the archive was made, run `thenar apply-ledger`.")
+    say("If anyone has been erased or suspended since the archive was made, run `thenar apply-ledger`.")
 
 
 def apply_ledger(
@@ -70,9 +73,9 @@ def apply_ledger(
         typer.Argument(exists=True, dir_okay=False, help="Ledgers, such as each replica's.", show_default="its own"),
     ] = None,
     since: Annotated[datetime | None, typer.Option(help="Pass over the entries before this local time.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be erased and revoked.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be changed.")] = False,
 ) -> None:
-    """Repeat the erasures and revocations that a backup or an archive has undone. Safe to run again."""
+    """Repeat the erasures, revocations and suspensions that a backup or an archive has undone. Safe to run again."""
     from thenar.service import reapplying
     from thenar.service.service import Service
     from thenar.settings import load_settings
@@ -92,16 +95,8 @@ def apply_ledger(
                 complain(f"thenar: line {number} of {file} is damaged, and is passed over.")
             entries += [entry for entry in found if since is None or entry.at >= since.astimezone()]
         done = reapplying.apply(service, entries, dry_run=dry_run)
-    erased, revoked = ("Would erase", "Would revoke") if dry_run else ("Erased", "Revoked")
-    for user in done.users:
-        part = "" if user.wholly else f"{counted(user.palms, 'palm')} of "
-        say(f"{erased} {part}user {user.user_id} in gallery {user.gallery}")
-    for name in done.galleries:
-        say(f"{erased} gallery {name}")
-    for key in done.keys:
-        say(f"{revoked} key {key.id} ({key.name or key.role})")
-    if not (done.users or done.galleries or done.keys):
-        say("Nothing that the ledger names is in the database.")
+    for line in list(_lines_of(done, dry_run)) or ["The database already agrees with the ledger."]:
+        say(line)
 
 
 def rotate_secret() -> None:
@@ -118,6 +113,29 @@ def rotate_secret() -> None:
         rotate(store, settings)
     where = "Set THENAR_SECRET to the new secret" if settings.secret else f"Back up {settings.secret_file}"
     say(f"The secret is rotated. {where}, and restart every replica. Older backups still need the old secret.")
+
+
+def _lines_of(done: "Applied", dry_run: bool) -> Iterator[str]:
+    def did(verb: str) -> str:
+        return f"Would {verb}" if dry_run else f"{verb.capitalize().removesuffix('e')}ed"
+
+    for user in done.users:
+        part = "" if user.wholly else f"{counted(user.palms, 'palm')} of "
+        yield f"{did('erase')} {part}user {user.user_id} in gallery {user.gallery}"
+    for name in done.galleries:
+        yield f"{did('erase')} gallery {name}"
+    for key in done.keys:
+        yield f"{did('revoke')} key {key.id} ({key.name or key.role})"
+    for each in done.amended:
+        whom = f"user {each.user_id} in gallery {each.gallery}"
+        until = each.suspended_until and f"until {written(each.suspended_until)}"
+        if each.moved_to:
+            then = f"suspend them {until}" if until else "resume them"
+            yield f"{did('suspend')} {whom}, who had been moved to {each.moved_to}: move them again, and {then}."
+        else:
+            yield f"{did('suspend')} {whom} {until}" if until else f"{did('resume')} {whom}"
+    for gallery, user_id in done.misnamed:
+        yield f"User {user_id} in gallery {gallery} had been renamed. The ledger holds no ids: rename them again."
 
 
 def _clean_up_when_stopped() -> None:

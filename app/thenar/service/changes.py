@@ -11,7 +11,7 @@ from thenar.service.addressing import Address, user_at
 from thenar.service.claims import Claim
 from thenar.service.profiles import Profile
 from thenar.service.service import Service, gallery_for
-from thenar.store import attributes, audit, galleries, keys, samples, users
+from thenar.store import attributes, audit, galleries, keys, ledger, samples, users
 from thenar.store.attributes import Attributes
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
@@ -50,6 +50,16 @@ def change_user(service: Service, caller: Key, *, gallery: str | None, address: 
             return changed
 
 
+def suspend(tx: Transaction, caller: Key | None, gallery: Gallery, user: User, until: float | None) -> None:
+    """None ends a suspension."""
+    users.suspend(tx, gallery, user, until)
+    users.note_change(tx, gallery, user)
+    if until is None:
+        audit.record(tx, caller, "user.resume", gallery=gallery.name, user_id=user.user_id)
+    else:
+        audit.record(tx, caller, "user.suspend", gallery=gallery.name, user_id=user.user_id, until=written(until))
+
+
 def _prepare(service: Service, caller: Key, source: Gallery, address: Address, changes: Changes) -> _Relocation | None:
     service.extractor(source)
     with service.store.reading() as tx:
@@ -73,7 +83,7 @@ def _apply(
     with service.store.writing() as tx:
         source, home = _lock_both(tx, source, relocation.destination if relocation else source)
         keys.confirm(tx, caller)
-        user = user_at(tx, source, address)
+        before = user = user_at(tx, source, address)
         if relocation and samples.entries(tx, source, user.user_id) != relocation.entries:
             return None
         refusal = _find_duplicate(tx, caller, source, home, relocation) if relocation else None
@@ -81,9 +91,13 @@ def _apply(
             if relocation:
                 user = _relocate(tx, caller, source, home, user, relocation)
             _amend(tx, caller, home, user, changes)
+            after = users.get(tx, home, user.user_id)
+            if relocation or after.suspended_until != before.suspended_until:
+                ledger.note_standing(tx, home, after, was_renamed=after.user_id != before.user_id)
             changed = profiles.of_user(tx, home, user.user_id)
     if refusal:
         raise refusal
+    service.ledger.copy()
     if relocation:
         service.cache.refresh(source)
     if relocation or "attributes" in changes:
@@ -145,9 +159,4 @@ def _amend(tx: Transaction, caller: Key, gallery: Gallery, user: User, changes: 
         users.note_change(tx, gallery, user)
         audit.record(tx, caller, "user.describe", gallery=gallery.name, user_id=user.user_id)
     if (until := changes.get("suspended_until", user.suspended_until)) != user.suspended_until:
-        users.suspend(tx, gallery, user, until)
-        users.note_change(tx, gallery, user)
-        if until is None:
-            audit.record(tx, caller, "user.resume", gallery=gallery.name, user_id=user.user_id)
-        else:
-            audit.record(tx, caller, "user.suspend", gallery=gallery.name, user_id=user.user_id, until=written(until))
+        suspend(tx, caller, gallery, user, until)

@@ -1,6 +1,7 @@
 """All that makes up one user, read out of a gallery so that it can be put into another, or into an archive."""
 
 import base64
+import hashlib
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from thenar.engine.palms import Placement, Sample
 from thenar.features.extraction import Extractor
 from thenar.imaging.palm import Palm
 from thenar.service import holdings, upgrading
-from thenar.store import attributes, samples, users
+from thenar.store import attributes, palms, samples, users
 from thenar.store.attributes import Attributes
 from thenar.store.galleries import Gallery
 from thenar.store.store import Transaction
@@ -75,10 +76,21 @@ def placements(by_palm: dict[str, list[Sample]]) -> list[Placement]:
 
 
 def add(tx: Transaction, gallery: Gallery, dossier: Dossier, by_palm: dict[str, list[Sample]]) -> None:
-    """Make the user anew, at the gallery's present revision. The caller sees to the weights."""
-    user = users.create(
-        tx, gallery, dossier.user_id, created_at=dossier.created_at, suspended_until=dossier.suspended_until
-    )
+    """Make the user anew, at the gallery's present revision. The caller sees to the weights.
+
+    One who has moved since, and is thus in another gallery too, comes back as a copy that shares their suspension.
+    """
+    originals = palms.suspensions(tx, list(by_palm))
+    until = max(filter(None, [dossier.suspended_until, *originals.values()]), default=None)
+    by_palm = {_id_of_copy(tx, gallery, each) if each in originals else each: own for each, own in by_palm.items()}
+    user = users.create(tx, gallery, dossier.user_id, created_at=dossier.created_at, suspended_until=until)
     attributes.put(tx, user, dossier.attributes)
     holdings.add_samples(tx, gallery, user, placements(by_palm))
     users.note_change(tx, gallery, user, at=dossier.updated_at)
+
+
+def _id_of_copy(tx: Transaction, gallery: Gallery, palm_id: str) -> str:
+    """The ledger must tell it from the original, and know it again if the same archive is restored once more."""
+    while palms.owners(tx, [palm_id]):
+        palm_id = hashlib.sha256(f"{palm_id}\0{gallery.name}".encode()).hexdigest()[:16]
+    return palm_id

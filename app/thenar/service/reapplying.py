@@ -1,15 +1,17 @@
-"""Applying a ledger: repeating the erasures and revocations that a backup or an archive has undone."""
+"""Applying a ledger: repeating the erasures, revocations and suspensions that a backup or an archive has undone."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from thenar.service import erasure, upgrading
+from thenar.service import changes, erasure, upgrading
 from thenar.service.service import Service
 from thenar.store import audit, galleries, keys, ledger, palms, users
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
-from thenar.store.ledger import Entry
+from thenar.store.ledger import Entry, Standing
 from thenar.store.store import Transaction
+from thenar.times import LATEST
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,20 @@ class Erased:
 
 
 @dataclass(frozen=True)
+class Amended:
+    gallery: str
+    user_id: str
+    suspended_until: float | None  # as the ledger has it
+    moved_to: str | None  # if so, they are suspended here for good
+
+
+@dataclass(frozen=True)
 class Applied:
     keys: list[Key]
     users: list[Erased] = field(default_factory=list)
     galleries: list[str] = field(default_factory=list)
+    amended: list[Amended] = field(default_factory=list)
+    misnamed: list[tuple[str, str]] = field(default_factory=list)  # gallery and user: the ledger lacks their new id
 
 
 def apply(service: Service, entries: Sequence[Entry], *, dry_run: bool = False) -> Applied:
@@ -38,6 +50,8 @@ def apply(service: Service, entries: Sequence[Entry], *, dry_run: bool = False) 
         binding = [entry for entry in entries if _binds(entry, gallery, known)]
         with service.store.writing() as tx:
             _erase(service, tx, galleries.lock(tx, gallery), binding, done, dry_run)
+    with service.store.writing() as tx:
+        _restore_standings(tx, entries, done, dry_run)
     if not dry_run:
         with service.store.writing() as tx:
             ledger.adopt(tx, entries)
@@ -92,3 +106,33 @@ def _erase(
         for each in erased:
             action = "user.delete" if each.wholly else "palm.delete"
             audit.record(tx, None, action, gallery=gallery.name, user_id=each.user_id)
+
+
+def _restore_standings(tx: Transaction, given: Sequence[Entry], done: Applied, dry_run: bool) -> None:
+    """A user's latest entry holds. If only the database has it, as for a change since the rollback, they stay as is."""
+    every = [galleries.lock(tx, gallery) for gallery in sorted(galleries.page(tx), key=lambda gallery: gallery.id)]
+    recorded = ledger.entries(tx)
+    given_ids, recorded_ids = {entry.id for entry in given}, {entry.id for entry in recorded}
+    by_palm: dict[str, list[tuple[Entry, Standing]]] = defaultdict(list)
+    for entry in [*given, *recorded]:
+        if entry.standing:
+            for palm_id in entry.standing.palms:
+                by_palm[palm_id].append((entry, entry.standing))
+    person_ids = palms.owners(tx, sorted(by_palm))
+    erased = {(each.gallery, each.user_id) for each in done.users if each.wholly}  # still there in a dry run
+    for gallery in every:
+        found = [
+            each for each in users.with_persons(tx, gallery, person_ids) if (gallery.name, each.user_id) not in erased
+        ]
+        own = palms.of_users(tx, found)
+        for user in found:
+            history = [change for palm in own[user.person_id] for change in by_palm[palm.id]]
+            if any(standing.was_renamed and entry.id not in recorded_ids for entry, standing in history):
+                done.misnamed.append((gallery.name, user.user_id))
+            entry, standing = max(history, key=lambda change: change[0].at)
+            moved_to = None if entry.gallery == gallery.name else entry.gallery
+            until = LATEST if moved_to else standing.suspended_until
+            if entry.id in given_ids and until != user.suspended_until:
+                done.amended.append(Amended(gallery.name, user.user_id, standing.suspended_until, moved_to))
+                if not dry_run:
+                    changes.suspend(tx, None, gallery, user, until)

@@ -91,7 +91,7 @@ class Upkeep:
     def _warn_of_rollback(self) -> None:
         with _logged():
             if self._service.ledger.is_ahead():
-                advice = "The ledger has erasures that the database has not. Run `thenar apply-ledger --dry-run`."
+                advice = "The ledger has changes that the database has not. Run `thenar apply-ledger --dry-run`."
                 log.warning("ledger is ahead", extra={"file": str(self._service.ledger.file), "advice": advice})
 
     def _load_large_galleries(self) -> None:

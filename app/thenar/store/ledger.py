@@ -1,4 +1,4 @@
-"""The ledger: what has been erased or revoked, kept outside the database so that an old backup cannot undo it.
+"""The ledger: what was erased, revoked or suspended, kept outside the database so that an old backup cannot undo it.
 
 An entry is written in the transaction of its change, and every process copies new entries to a file, one JSON object a
 line. It names palms by their random ids, which stay through renames, moves and archives, and it names no user.
@@ -10,7 +10,7 @@ import os
 import uuid
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO
 
@@ -20,30 +20,51 @@ from sqlalchemy import insert, select
 
 from thenar.errors import ThenarError
 from thenar.monitoring import LEDGER_FAILURES, log
-from thenar.store import tables
+from thenar.store import palms, tables
 from thenar.store.disk import sync, sync_folder
 from thenar.store.galleries import Gallery
 from thenar.store.store import Store, Transaction
+from thenar.store.users import User
 
 PALMS_IN_AN_ENTRY = 10_000
 LOCK_SECONDS = 5
 
 _ledger = tables.ledger.c
 _LAST = select(_ledger.entry_id).order_by(_ledger.id.desc()).limit(1)
+_LAST_TIME = _LAST.with_only_columns(_ledger.entry["at"].as_string())
+
+
+class Standing(BaseModel):
+    """What a change left of a user's right to be admitted, in the entry's gallery and no other."""
+
+    palms: list[str]  # by which they are found
+    suspended_until: float | None = None
+    was_renamed: bool = False
 
 
 class Entry(BaseModel):
     id: str
     at: AwareDatetime
     action: str
-    gallery: str | None = None  # its name, for a person who reads the file
-    palms: list[str] = []
+    gallery: str | None = None  # its name
+    palms: list[str] = []  # that were erased
     keys: list[str] = []  # their keyed hashes, in hex
     deleted_gallery: str | None = None  # its id
+    standing: Standing | None = None
 
 
 def note(tx: Transaction, action: str, **facts: object) -> None:
-    _add(tx, Entry.model_validate({"id": uuid.uuid4().hex, "at": datetime.now(UTC), "action": action, **facts}))
+    """The latest standing is the one that holds, so an entry is later than the last even if a clock was set back."""
+    at = datetime.now(UTC)
+    if last := tx.sql.scalar(_LAST_TIME):
+        at = max(at, datetime.fromisoformat(last) + timedelta(microseconds=1))
+    _add(tx, Entry.model_validate({"id": uuid.uuid4().hex, "at": at, "action": action, **facts}))
+
+
+def note_standing(tx: Transaction, gallery: Gallery, user: User, *, was_renamed: bool) -> None:
+    own = [palm.id for palm in palms.of_user(tx, user)]
+    standing = Standing(palms=own, suspended_until=user.suspended_until, was_renamed=was_renamed)
+    note(tx, "user.change", gallery=gallery.name, standing=standing)
 
 
 def note_palms(tx: Transaction, action: str, gallery: Gallery, palm_ids: Iterable[str], **facts: object) -> None:
@@ -54,8 +75,8 @@ def note_palms(tx: Transaction, action: str, gallery: Gallery, palm_ids: Iterabl
 
 def note_gallery(tx: Transaction, gallery: Gallery) -> None:
     """Its palms are named too, since a backup may have some of them in another gallery."""
-    palms = select(tables.palms.c.id).join(tables.users).where(tables.users.c.gallery_id == gallery.id)
-    note_palms(tx, "gallery.delete", gallery, tx.sql.scalars(palms), deleted_gallery=gallery.id)
+    held = select(tables.palms.c.id).join(tables.users).where(tables.users.c.gallery_id == gallery.id)
+    note_palms(tx, "gallery.delete", gallery, tx.sql.scalars(held), deleted_gallery=gallery.id)
     digests = tx.sql.scalars(select(tables.keys.c.digest).where(tables.keys.c.gallery_id == gallery.id))
     note(tx, "gallery.delete", gallery=gallery.name, keys=[each.hex() for each in digests], deleted_gallery=gallery.id)
 
@@ -68,6 +89,10 @@ def note_key(tx: Transaction, key_id: str) -> None:
 
 def ids(tx: Transaction) -> set[str]:
     return set(tx.sql.scalars(select(_ledger.entry_id)))
+
+
+def entries(tx: Transaction) -> list[Entry]:
+    return [Entry.model_validate(entry) for entry in tx.sql.scalars(select(_ledger.entry))]
 
 
 def adopt(tx: Transaction, entries: Iterable[Entry]) -> None:

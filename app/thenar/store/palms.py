@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from thenar.engine.palms import EnrolledPalm
 from thenar.imaging.palm import Hand
+from thenar.store import tables
 from thenar.store.batching import batches
 from thenar.store.store import Transaction
 from thenar.store.tables import palms
@@ -30,6 +31,12 @@ def owners(tx: Transaction, palm_ids: Sequence[str]) -> list[str]:
     """The `person_id` of everyone who has one of these palms."""
     query = select(palms.c.person_id)
     return sorted({each for batch in batches(palm_ids) for each in tx.sql.scalars(query.where(palms.c.id.in_(batch)))})
+
+
+def suspensions(tx: Transaction, palm_ids: Sequence[str]) -> dict[str, float | None]:
+    """Those of these palms that someone has, each with the end of that user's suspension."""
+    query = select(palms.c.id, tables.users.c.suspended_until).join_from(palms, tables.users)
+    return dict(tx.sql.execute(query.where(palms.c.id.in_(palm_ids))).all())
 
 
 def grow(tx: Transaction, user: User, palm_id: str, hand: Hand | None, samples: int) -> None:

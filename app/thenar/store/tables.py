@@ -72,7 +72,7 @@ users = Table(
     Index("users_by_merged_id", "merged_id", sqlite_where=_HAS_MERGED_ID, postgresql_where=_HAS_MERGED_ID),
 )
 
-# A palm's id is random, and stays through every change and in archives, from which a palm may come back as a copy.
+# A palm's id is random, and stays through every change and in archives. No two users share one: see `dossiers.add`.
 palms = Table(
     "palms",
     metadata,
@@ -199,7 +199,7 @@ audit = Table(
     Index("audit_by_user", "user_id", "gallery", "id"),
 )
 
-# What has been erased or revoked, by random ids alone. Every process copies it to a file, which outlives a rollback.
+# What was erased, revoked or suspended, by random ids. Every process copies it to a file, which outlives a rollback.
 ledger = Table(
     "ledger",
     metadata,

@@ -25,7 +25,7 @@ const ACTIONS = {
   "gallery.restore": "Restored a gallery",
   "gallery.rebuild": "Upgraded a gallery",
   "secret.rotate": "Changed the secret",
-  "ledger.apply": "Repeated erasures after a backup",
+  "ledger.apply": "Applied the ledger after a backup",
   "key.create": "Created a key",
   "key.revoke": "Revoked a key",
 };
