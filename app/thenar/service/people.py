@@ -1,7 +1,7 @@
 """Looking users up, and handing one person all that is held on them."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from thenar.errors import ThenarError
 from thenar.imaging.palm import Palm
@@ -64,12 +64,17 @@ def export_user(service: Service, caller: Key, *, gallery: str | None, address: 
             failed_verifications=user.failures,
             samples=list(zip(dossier.palm_ids, dossier.samples, strict=True)),
             events=[event for event in events.of_user(tx, user) if caller.gallery in (None, event.gallery)],
-            audit=[entry for entry in trail if caller.gallery in (None, entry.gallery)],
+            audit=[_without_others(entry) for entry in trail if caller.gallery in (None, entry.gallery)],
         )
     with service.store.writing() as tx:
         keys.confirm(tx, caller)
         audit.record(tx, caller, "user.export", gallery=target.name, user_id=user.user_id, crops=crops)
     return export
+
+
+def _without_others(entry: audit.Entry) -> audit.Entry:
+    """A refused duplicate names the palm's owner, which is not for this person to read."""
+    return replace(entry, details={}) if entry.action == "user.duplicate" else entry
 
 
 def _check_recorded(gallery: Gallery, since: float) -> None:
