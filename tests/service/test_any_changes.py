@@ -1,4 +1,4 @@
-"""Whatever was done to a gallery, it is what a fresh enrolment of its survivors would make."""
+"""Whatever was done to a gallery, it is what a fresh enrolment of its survivors would make, and no backup undoes it."""
 
 import random
 from contextlib import suppress
@@ -9,6 +9,7 @@ import pytest
 
 from tests.palms import drawn
 from tests.service.calls import direct, settings_for
+from tests.service.test_ledger import apply, rolled_back
 from thenar.errors import ThenarError
 from thenar.service import administration, changes, enrolment, erasure, people, recognition
 from thenar.service.addressing import Address
@@ -143,3 +144,31 @@ def test_any_sequence_of_changes_leaves_what_a_fresh_enrolment_would(settings, t
             for palm in PALMS:
                 assert [site.answer(gallery, palm) for site in replicas] == [fresh.answer(gallery, palm)] * 2
     assert done == {None, "enroll", "other_hand", "append", "replace", "move", "terms", "palm", "erase"}
+
+
+@pytest.mark.parametrize("seed", [5, 9])
+def test_after_any_changes_a_backup_with_the_ledger_admits_nobody_more_and_loses_nobody(tmp_path, seed):
+    def state(site):
+        """Which drawn palms each gallery admits, and the ids of all palms."""
+        asked = {"search": "", "unused_since": None, "after": "", "limit": 99}
+        users = [user for name in GALLERIES for user in site.call(people.list_users, gallery=name, **asked)[1]]
+        admitted = {(name, palm) for name in GALLERIES for palm in PALMS if site.answer(name, palm)[0] == "match"}
+        return admitted, {palm.id for user in users for palm in user.palms}
+
+    def after_steps(numbers):
+        with direct(settings) as service:
+            site = Site(service)
+            for number in numbers:
+                step(site, model, chance, shot=2 * number)
+            return state(site)
+
+    settings, chance, model = settings_for(tmp_path), random.Random(seed), {}
+    admitted_in_backup, backed_up = after_steps(range(20))
+    with rolled_back(settings, None):
+        admitted, surviving = after_steps(range(20, 35))
+    with direct(settings) as service:
+        apply(service)
+        admitted_now, kept = state(Site(service))
+    assert not admitted_in_backup <= admitted
+    assert set() < admitted_now <= admitted
+    assert kept == backed_up & surviving

@@ -118,17 +118,6 @@ def test_a_match_that_cannot_be_written_must_be_better(unwritable, monkeypatch, 
         assert door.verify("alice", OWN).status_code == status
 
 
-def test_a_verification_never_goes_to_an_ids_next_holder(admin, door, monkeypatch):
-    def overtaken(*arguments):
-        monkeypatch.undo()
-        admin.change("alice", user_id="banned", suspended_until="2999-01-01").raise_for_status()
-        admin.enroll("alice", shots(3, 0)).raise_for_status()
-        return Comparer.score(*arguments)
-
-    monkeypatch.setattr(Comparer, "score", overtaken)
-    assert door.verify("alice", OWN).json()["match"] is False
-
-
 def test_limits_are_shared_by_replicas_and_end_with_time(settings):
     settings = settings.model_copy(update={"misses_per_minute": 3})
     with in_process(settings) as one, in_process(settings) as two:

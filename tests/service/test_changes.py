@@ -10,6 +10,7 @@ import pytest
 import thenar
 from tests.palms import drawn
 from tests.service.calls import refusal, shots
+from thenar.matching.comparer import Comparer
 from thenar.service import claims
 
 
@@ -106,6 +107,23 @@ def test_a_suspended_user_is_no_candidate_and_makes_no_way_for_the_next(admin):
     assert [each["user_id"] for each in admin.identify(drawn(1, 1), top_k=2).json()["candidates"]] == ["twin"]
 
 
+@pytest.mark.parametrize("route", ["identify", "verify"])
+@pytest.mark.parametrize(("meanwhile", "match"), [("rename", False), ("replace", False), ("append", True)])
+def test_a_match_never_goes_to_an_ids_next_holder(admin, monkeypatch, route, meanwhile, match):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        if meanwhile == "rename":
+            admin.change("alice", user_id="banned", suspended_until="2999-01-01").raise_for_status()
+        terms = {} if meanwhile == "rename" else {meanwhile: "true"}
+        admin.enroll("alice", shots(1 if match else 2, 1), **terms).raise_for_status()
+        return Comparer.evidence(*arguments)
+
+    admin.enroll("alice", shots(1, 0))
+    monkeypatch.setattr(Comparer, "evidence", overtaken)
+    reply = admin.identify(drawn(1, 3)) if route == "identify" else admin.verify("alice", drawn(1, 3))
+    assert reply.json()["match"] is match
+
+
 def test_attributes_come_back_as_they_were_given(admin):
     admin.enroll("alice", shots(1, 0))
     for noted in ({"name": "Zoë \0<b>", "n": [1, 2.5, None, 10**30], "o": {"": True}}, {"x": "é" * 2044}, {}):
@@ -172,3 +190,12 @@ def test_an_export_holds_one_persons_whole_story(admin, annex):
     plain = tied.export("al").json()
     assert [sample["crops"] for sample in plain["stored_samples"]] == [None, None]
     assert {entry["gallery"] for entry in plain["audit"]} == {annex.gallery}
+
+
+def test_an_export_names_nobody_else(admin):
+    admin.enroll("alice", shots(1, 0))
+    admin.enroll("someone else", shots(2, 0))
+    admin.enroll("alice", shots(2, 1), other_hand="true")
+    export = admin.export("alice")
+    assert "user.duplicate" in export.text
+    assert "someone else" not in export.text

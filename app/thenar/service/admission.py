@@ -18,10 +18,19 @@ from thenar.store.keys import Key
 from thenar.store.store import Transaction
 
 _users = tables.users.c
+_samples = tables.samples.c
+_FIRST_REVISION = (  # by id, or SQLite would go through the whole gallery in order of revision
+    select(_samples.revision)
+    .where(_samples.gallery_id == _users.gallery_id, _samples.user_id == _users.user_id)
+    .order_by(_samples.id)
+    .limit(1)
+    .scalar_subquery()
+)
 _STANDING = (
     select(_users.user_id, _users.person_id, _users.suspended_until, tables.attributes.c.sealed)
     .outerjoin_from(tables.users, tables.attributes)
     .where(_users.gallery_id == bindparam("gallery"), _users.user_id.in_(bindparam("users", expanding=True)))
+    .where(bindparam("seen") >= _FIRST_REVISION)
 )
 
 
@@ -45,11 +54,12 @@ class Admission:
 def decide(tx: Transaction, gallery: Gallery, compared: Sequence[Candidate], threshold: float) -> Admission:
     """Judge a search's matches, best first, or the one claim of a verification.
 
+    The gallery is at the revision that was compared. Whoever has got an id since then is not the one who matched.
     If the best is suspended, nobody is admitted: the next best may be the same person under another id.
     """
-    asked = {"gallery": gallery.id, "users": [each.user_id for each in compared]}
+    asked = {"gallery": gallery.id, "seen": gallery.revision, "users": [each.user_id for each in compared]}
     standing = {row.user_id: row for row in tx.sql.execute(_STANDING, asked)} if compared else {}
-    if not compared or compared[0].user_id not in standing:  # erased or renamed since the search
+    if not compared or compared[0].user_id not in standing:  # erased, renamed or replaced meanwhile
         return Admission()
     score, best, now = compared[0].score, standing[compared[0].user_id], time.time()
     admitted = {user_id for user_id, row in standing.items() if (row.suspended_until or 0) <= now}

@@ -85,7 +85,7 @@ def identify(
             if matches[0].score < guessing.raised(usual):  # parallel tries may have reached the limit meanwhile
                 misses = service.guessing.misses(tx, caller)
                 matches = [] if misses >= service.guessing.limit else matches
-            decided = admission.decide(tx, target, matches, threshold)
+            decided = admission.decide(tx, index.gallery, matches, threshold)
     if not matches:
         service.guessing.count_miss(caller, earlier=misses)
     admission.note(service, caller, target, "identify", decided)
@@ -111,8 +111,8 @@ def verify(
         palm = _palm_in(showing, target.capture, live=live or caller.live)
         service.extractor(target)
         with service.store.reading() as tx:
-            user = users.get(tx, target, user_id)
-            own = templates.of_user(tx, galleries.reread(tx, target), user_id)
+            target = galleries.reread(tx, target)
+            user, own = users.get(tx, target, user_id), templates.of_user(tx, target, user_id)
         with stage("compare"):
             verdict = Verdict(
                 score=Comparer(line_code(palm)).score(own.lines), threshold=threshold, gallery=target.name
@@ -121,8 +121,6 @@ def verify(
         service.guessing.count_claim(target, user, verdict)
     with service.store.glancing() as tx:
         decided = admission.decide(tx, target, [Candidate(user_id, verdict.score)], threshold)
-    if decided.person_id != user.person_id:  # the id has passed to someone else meanwhile
-        decided = Admission()
     admission.note(service, caller, target, "verify", decided)
     return verdict, decided
 
