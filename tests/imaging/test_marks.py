@@ -1,7 +1,7 @@
 """Ink is no evidence, and nothing but the hand is kept."""
 
-from functools import cache
-from itertools import combinations
+from functools import cache, partial
+from itertools import combinations, pairwise, product
 
 import cv2
 import numpy as np
@@ -12,12 +12,13 @@ import thenar
 from tests.imaging.pictures import enrolled, hand, matches, palm_of, refused
 from tests.palms import png, real_set
 from thenar.imaging import hands
-from thenar.imaging.acquisition import inspect_pictures
-from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, UNSEEN
+from thenar.imaging.acquisition import inspect, inspect_pictures
+from thenar.imaging.crop import CORE, CORE_SIZE, CROP_SIZE, UNSEEN, WHOLE_PICTURE
 from thenar.imaging.decoding import decode
 from thenar.imaging.geometry import Square
 from thenar.imaging.networks import Scene
-from thenar.lab.drawing.situations import in_a_glove, with_a_note, with_a_stamp, with_henna
+from thenar.lab.drawing.situations import in_a_glove, with_a_doodle, with_a_note, with_a_stamp, with_henna
+from thenar.matching.scale import to_score
 
 DESIGNS = [with_a_note, with_a_stamp, with_henna]
 
@@ -59,11 +60,27 @@ def test_a_faint_design_agrees_well_and_still_is_no_evidence():
     assert max(result.score for result in results) < 0.3
 
 
+def marked_crops(design, strength):
+    random = np.random.default_rng(0)
+    crops = (cv2.imread(files[0], cv2.IMREAD_COLOR_RGB) for files in real_set("tongji")[:8])
+    return [grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in crops]
+
+
 def test_a_faded_design_that_fills_a_ready_crop_is_refused():
-    random, square = np.random.default_rng(0), np.array([[0, 0], [128, 0], [128, 128], [0, 128]], float)
-    for files in real_set("tongji")[:8]:
-        crop = cv2.imread(files[0], cv2.IMREAD_GRAYSCALE)
-        assert refused(with_henna(crop[..., None], square, random, 0.3)[..., 1], "roi").code == "marked_palm"
+    assert {refused(crop, "roi").code for crop in marked_crops(with_henna, 0.3)} == {"marked_palm"}
+
+
+def test_designs_no_stronger_than_creases_are_no_evidence_in_ready_crops():
+    doodles = [partial(with_a_doodle, design=design) for design in range(6)]
+    results = []
+    for design, strength in product([with_henna, with_a_stamp, *doodles], (0.08, 0.15, 0.3)):
+        inspections = (inspect([png(crop)], "roi") for crop in marked_crops(design, strength))
+        palms = [seen.palm for seen in inspections if not seen.refusal]
+        results += [thenar.compare(*pair) for pair in pairwise(palms)]
+    assert sum(to_score(result.findings[0].beyond_dirt) >= 0.5 for result in results) > 30, (
+        "these should fool the unwary"
+    )
+    assert max(result.score for result in results) < 0.3
 
 
 @pytest.mark.parametrize(("shown", "strength"), [(np.asarray, 1), (grey, 0.4)])

@@ -9,7 +9,7 @@ from thenar.imaging.crop import CLOSE_SIZE, UNSEEN, WHOLE_PICTURE, widened
 from thenar.lab.drawing.palm import draw_palm
 from thenar.lab.drawing.spoiling import SPOILERS, dirty, smudged
 from thenar.matching.comparer import Comparer
-from thenar.matching.scale import VERIFY_THRESHOLD
+from thenar.matching.scale import VERIFY_THRESHOLD, to_score
 
 
 def probe(*bands):
@@ -73,7 +73,9 @@ def test_a_mirrored_palm_is_a_stranger():
 @pytest.mark.parametrize("spoil", SPOILERS)
 def test_a_poor_camera_admits_no_stranger_and_still_knows_the_palm(spoil):
     random = np.random.default_rng(0)
-    enrolled, returning = ([spoil(draw_palm(identity, shot), random) for identity in range(8)] for shot in (0, 1))
+    enrolled, returning = (
+        [cv2.resize(spoil(draw_palm(identity, shot), random), (128, 128)) for identity in range(8)] for shot in (0, 1)
+    )
     scores = np.array([[compare(picture, sample) for sample in enrolled] for picture in returning])
     assert scores[~np.eye(8, dtype=bool)].max() < 0.35
     assert np.median(scores.diagonal()) > VERIFY_THRESHOLD
@@ -98,8 +100,9 @@ def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():
 
     sample = line_code(Palm(*through_dirty_glass(1, 40, 30)))[None]
     crop, place = through_dirty_glass(2, 52, 21)
-    assert score(line_code(Palm(crop, place)), sample) < 0.3
-    assert score(line_code(Palm(crop)), sample) > VERIFY_THRESHOLD, "this dirt should fool the unwary"
+    (findings,) = Comparer(line_code(Palm(crop, place))).findings(sample)
+    assert to_score(findings.agreement) > VERIFY_THRESHOLD, "this dirt should fool the unwary"
+    assert to_score(findings.beyond_dirt) < 0.3
 
 
 def test_a_shared_outline_is_no_evidence():

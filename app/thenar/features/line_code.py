@@ -2,12 +2,11 @@
 
 Strangers share their principal lines, which are also the strongest thing in a picture. The code therefore evens out
 the magnitudes of a windowed Fourier transform and keeps its phases, so that a faint wrinkle counts nearly as much as
-the life line. It holds two maps at each of two views: one of all lines, and one of the skin between the strongest.
-Maps are [MAP_SIZE, MAP_SIZE], with a local variance near one, and zero where no palm was seen.
+the life line. That line map, whose local variance is near one, is kept at each of two views, with the crease map from
+which it was made. Maps are [MAP_SIZE, MAP_SIZE], and zero where no palm was seen.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,11 +17,10 @@ from thenar.imaging.crop import CLOSE_SIZE, CORE, CORE_SIZE, CROP_SIZE, UNSEEN, 
 from thenar.imaging.palm import HANDS, Palm
 from thenar.imaging.skew import unskewed
 
-VERSION = "lines-3"  # raise it with any change here: galleries are then rebuilt from their crops
+VERSION = "lines-4"  # raise it with any change here: galleries are then rebuilt from their crops
 
 MAP_SIZE = 80
 SHADING_SIZE = 16
-INKED = -1  # in place of a share of creases, where lines are too crowded to be creases
 MEAN_SHADE = 128  # the stored value of the core's mean brightness
 
 
@@ -52,8 +50,7 @@ WIDE = View(1, CROP_SIZE, flattening=0.58, quiet=0.05)
 
 VIEW_CODE = np.dtype(
     [
-        ("maps", np.uint8, (MAP_SIZE, MAP_SIZE)),  # four bits of the line map, then four of the skin map
-        ("crease_share", np.float32),  # see `Maps`
+        ("maps", np.uint8, (MAP_SIZE, MAP_SIZE)),  # four bits of the line map, then four of the crease map
         # These two serve only to tell skin from dirt on the camera.
         ("place", np.float32, (4, 2)),
         ("shading", np.uint8, (SHADING_SIZE, SHADING_SIZE)),
@@ -63,25 +60,18 @@ LINE_CODE = np.dtype([("views", VIEW_CODE, 2), ("is_wide", np.bool_), ("hand", n
 
 _STEP = 0.4  # between stored levels, in standard deviations
 _LEVELS = np.array([0, *(np.arange(14) - 6.5) * _STEP, 0], np.float32)
-_LINE_LEVELS, _SKIN_LEVELS = np.repeat(_LEVELS, 16), np.tile(_LEVELS, 16)
+_LINE_LEVELS = np.repeat(_LEVELS, 16)
+# Faint skin and deep creases must both fit in four bits, so the steps grow with the depth.
+_CREASE_STEP = 0.42
+_CREASE_LEVELS = np.tile(np.sinh((np.arange(16, dtype=np.float32) - 7.5) * _CREASE_STEP), 16) * (_LINE_LEVELS != 0)
 
 _BLACK_LEVEL = 8  # keeps the logarithm from magnifying the noise in shadows
 _ANTIALIAS = 0.75  # crop pixels
 _RIM = np.ones((5, 5), np.uint8)
-_STRONG_LINE, _DEEP_LINE = 2.2, 12.0  # times the energy that a quarter of the palm stays below
-_FLAT = 2e-4  # the smoothest skin has more energy; what has less is burnt out, and says nothing of the skin
-_PATCH = 0.55  # sides of the palm square
-_CROWDED = 0.93  # share of a patch that strong lines fill: a palm's own stay below it
 _PASSED = 1 / np.sqrt(1 + (FREQUENCY / 0.45) ** 8)  # finer detail does not survive a shift by part of a pixel
 _CONTRAST_REACH = 1.75  # map pixels
 _QUIET_PATCH = 0.06  # share of the mean contrast below which a patch is not lifted further
 _TINY = 1e-9
-
-
-class Maps(NamedTuple):
-    lines: Floats
-    skin: Floats  # the same without the strong lines, which could be ink
-    crease_share: float  # of the palm square that deep lines cover, or `INKED`
 
 
 def line_code(palm: Palm) -> Codes:
@@ -92,26 +82,15 @@ def line_code(palm: Palm) -> Codes:
     for view in (CLOSE, WIDE) if wide else (CLOSE,):
         shown = shown_at(palm, view)
         for number, band in enumerate(shown.crop):
-            lines, skin, crease_share = maps_of(band, view)
-            maps = _stored(lines) << 4 | _stored(skin)
-            codes["views"][number, view.number] = maps, crease_share, shown.place, _shading(band)
+            creases, seen = creases_of(band, view)
+            maps = _stored_lines(whitened(creases, seen, view)) << 4 | _stored_creases(creases)
+            codes["views"][number, view.number] = maps, shown.place, _shading(band)
     return codes
 
 
 def shown_at(palm: Palm, view: View) -> Palm:
     """The close view of a wide crop only ever meets true squares: ready crops, scans, and samples of 0.1.0."""
     return unskewed(palm) if view == CLOSE and is_wide(palm.crop) else palm
-
-
-def maps_of(band: Pixels, view: View) -> Maps:
-    """Of one band of a crop."""
-    creases, seen = creases_of(band, view)
-    strength = _relative_energy(creases, seen)
-    skin = seen * (strength < _STRONG_LINE)
-    patch = (round(_PATCH * view.core_size),) * 2
-    crowding = cv2.blur((strength >= _STRONG_LINE).astype(np.float32), patch).max()
-    crease_share = INKED if crowding >= _CROWDED else np.mean(strength[view.core] >= _DEEP_LINE)
-    return Maps(whitened(creases, seen, view), whitened(creases * skin, skin, view), float(crease_share))
 
 
 def creases_of(band: Pixels, view: View) -> tuple[Floats, Floats]:
@@ -140,8 +119,9 @@ def line_maps(stored: Pixels) -> Floats:
     return _unpacked(stored, _LINE_LEVELS)
 
 
-def skin_maps(stored: Pixels) -> Floats:
-    return _unpacked(stored, _SKIN_LEVELS)
+def crease_maps(stored: Pixels) -> Floats:
+    """In units of their median magnitude. Dark lines are positive."""
+    return _unpacked(stored, _CREASE_LEVELS)
 
 
 def mirrored(code: np.void) -> np.void:
@@ -157,20 +137,20 @@ def shrunk(plane: np.ndarray, size: int) -> Floats:
     return np.asarray(cv2.resize(plane.astype(np.float32, copy=False), (size, size), interpolation=cv2.INTER_AREA))
 
 
-def _relative_energy(creases: Floats, seen: Floats) -> Floats:
-    energy = _local_energy(creases, seen, 1.0) * seen
-    ordered = np.sort(energy[::2, ::2][energy[::2, ::2] > _FLAT])
-    return energy / ordered[len(ordered) // 4] if ordered.size else energy
-
-
 def _local_energy(plane: Floats, seen: Floats, reach: float) -> Floats:
     energy, coverage = (cv2.GaussianBlur(each, (0, 0), reach) for each in (plane**2, seen))
     return np.asarray(energy / (coverage + _TINY), np.float32)
 
 
-def _stored(plane: Floats) -> Pixels:
+def _stored_lines(plane: Floats) -> Pixels:
     """Zero, for unseen, is a level apart."""
     return (plane / _STEP + 8).clip(1, 14).astype(np.uint8) * (plane != 0)
+
+
+def _stored_creases(creases: Floats) -> Pixels:
+    magnitudes = np.sort(abs(creases[::2, ::2][creases[::2, ::2] != 0]))
+    usual = magnitudes[len(magnitudes) // 2] if magnitudes.size else 1
+    return (np.arcsinh(creases / usual) / _CREASE_STEP + 8).clip(0, 15).astype(np.uint8)
 
 
 def _unpacked(stored: Pixels, levels: Floats) -> Floats:

@@ -1,14 +1,16 @@
 """The one-to-one comparison of two line codes at one view. docs/comparison.md has its equations and sources."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from thenar.arrays import Floats
-from thenar.features.line_code import CLOSE, INKED, WIDE, View, line_maps, skin_maps
+from thenar.features.line_code import CLOSE, WIDE, View, crease_maps, line_maps
 from thenar.matching import dirt
 from thenar.matching.agreement import Agreement, trust_between
 from thenar.matching.elastic import Warpable, elastic_field, rigid_field
+from thenar.matching.ink import CreasePair, SharedLines
 from thenar.matching.pose import PoseFinder
 from thenar.matching.same_view import Overlay
 from thenar.matching.scale import CONCLUSIVE
@@ -32,9 +34,8 @@ TUNINGS = {
 _SHARED_PATTERN = 6.0  # agreement, with both maps left where they lay on the sensor, that is more than chance
 _DIRT_ALLOWANCE = 3.0  # what strangers gain from dirt that is discounted, most where a burst has smeared it
 _MIRROR_HANDICAP = 1.5  # a person's two hands are more alike than strangers' are
-_SKIN_LEAD = 3.0  # strangers' lines agree better than their skin by this much, since the lines steer the alignment
-_CREASE_SHARES, _TRUE_LEADS = (0, 0.14), (6.0, 13.5)  # a true pair's lead by more, the more deep creases it has
-_INK_PENALTY = 3.0  # for each unit by which the lines lead further than a true pair's
+_CHANCE = 7.0  # evidence that many strangers reach, and that no ink is needed to explain
+_WHOLLY_SEEN = 0.95
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Findings:
     field: Floats = field(repr=False)  # the elastic alignment
     agreement: float  # of the aligned line maps
     beyond_dirt: float  # the same, less what the camera put on both pictures
-    on_skin: float  # the agreement between the strongest lines
+    shared_lines: SharedLines | None  # what tells creases from ink; None where strangers agree as well without any
     evidence: float
 
 
@@ -59,25 +60,36 @@ class ProbeView:
         self.tuning = TUNINGS[view]
         lines = line_maps(code["maps"])
         self.poses = PoseFinder(lines, self.tuning.reach)
-        self.lines, self.skin = Warpable(lines), Warpable(skin_maps(code["maps"]))
+        self.lines = Warpable(lines)
 
     def field_for(self, lines: Floats, pose: Floats) -> Floats:
         return elastic_field(lines, self.lines, pose, self.tuning.stiffness)
+
+    def creases_with(self, sample: np.void, field: Floats) -> CreasePair:
+        creases, seen = (plane.at(field) for plane in self._creases)
+        return CreasePair.of(crease_maps(sample["maps"]), creases * (seen > _WHOLLY_SEEN), self.view)
+
+    @cached_property
+    def _creases(self) -> tuple[Warpable, Warpable]:
+        creases = crease_maps(self.code["maps"])
+        return Warpable(creases), Warpable((creases != 0).astype(np.float32))
 
 
 def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
     """The stages in order, for a `VIEW_CODE`. The first, `probe.poses.find`, is done for many samples at once."""
     lines, trust = line_maps(sample["maps"]), probe.tuning.trust
-    with_lines, with_skin = Agreement(lines, trust), Agreement(skin_maps(sample["maps"]), trust)
+    with_lines = Agreement(lines, trust)
 
     field = probe.field_for(lines, pose)
     agreement = with_lines(probe.lines.at(field))
     field, beyond_dirt = _beyond_dirt(sample, probe, lines, with_lines, field, agreement)
-    on_skin = with_skin(probe.skin.at(field))
-    beyond_marks = _beyond_marks(beyond_dirt, on_skin, sample["crease_share"], probe.code["crease_share"])
-    evidence = beyond_marks - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
+    evidence = beyond_dirt - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
+    shared_lines = None
+    if evidence > _CHANCE:
+        shared_lines = probe.creases_with(sample, field).shared_lines(lines, probe.lines.at(field), trust)
+        evidence = min(evidence, max(shared_lines.most_evidence, _CHANCE))
 
-    return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, on_skin, evidence)
+    return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, shared_lines, evidence)
 
 
 def _beyond_dirt(
@@ -104,17 +116,14 @@ def _beyond_dirt(
 
 def _lay_still(sample: np.void, probe: ProbeView, sensor_pose: Floats) -> bool:
     """Where one picture has faint ink on it, only the skin between can tell."""
-    for unpacked, own in ((line_maps, probe.lines), (skin_maps, probe.skin)):
-        overlay = Overlay(unpacked(sample["maps"]), own.at(rigid_field(sensor_pose)), probe.view)
-        if overlay.agrees_throughout() and (
+
+    def is_same_view(first: Floats, second: Floats) -> bool:
+        overlay = Overlay(first, second, probe.view)
+        return overlay.agrees_throughout() and (
             overlay.has_slid() or overlay.has_same_shading(sample["shading"], probe.code["shading"], sensor_pose)
-        ):
-            return True
-    return False
+        )
 
-
-def _beyond_marks(agreement: float, on_skin: float, *crease_shares: float) -> float:
-    """Where the lines agree far better than the skin between them, they are ink, and only the skin counts."""
-    crease_share = 0 if INKED in crease_shares else max(crease_shares)  # light can hide one picture's creases
-    excess = max(agreement - on_skin - float(np.interp(crease_share, _CREASE_SHARES, _TRUE_LEADS)), 0)
-    return max(agreement - _INK_PENALTY * excess, min(agreement, on_skin + _SKIN_LEAD))
+    unmoved = rigid_field(sensor_pose)
+    if is_same_view(line_maps(sample["maps"]), probe.lines.at(unmoved)):
+        return True
+    return is_same_view(*probe.creases_with(sample, unmoved).plain_maps())

@@ -58,6 +58,21 @@ def with_henna(picture: Pixels, roi: Doubles, random: Generator, strength: float
     return _inked(picture, roi, random, sheet, 1.0, strength * np.array([0.4, 0.7, 0.82]))
 
 
+def with_a_doodle(picture: Pixels, roi: Doubles, random: Generator, strength: float = 1, *, design: int) -> Pixels:
+    """Each `design` has its own arcs, ruled lines or letters, in grey ink, with its own pen and size."""
+    dice, sheet = np.random.default_rng(design), _blank()
+    pen, kinds = int(dice.integers(5, 20)), dice.dirichlet(np.full(3, 0.5))
+    for kind in dice.choice(3, dice.integers(8, 30), p=kinds):
+        start, end, axes = dice.integers(30, _SHEET - 30, (3, 2)).tolist()
+        if kind == 0:
+            cv2.ellipse(sheet, start, [axis // 3 for axis in axes], end[0], 0, dice.uniform(150, 360), 255, pen)
+        elif kind == 1:
+            cv2.line(sheet, start, end, 255, pen)
+        else:
+            cv2.putText(sheet, chr(dice.integers(65, 91)), start, cv2.FONT_HERSHEY_SIMPLEX, 4, 255, pen)
+    return _inked(picture, roi, random, sheet, dice.uniform(0.7, 1.4), np.full(3, 0.6 * strength))
+
+
 def in_a_glove(picture: Pixels, roi: Doubles, random: Generator, strength: float = 1) -> Pixels:
     """A thin one, which keeps the hand's shape and shading and hides its skin under the same blotches for everyone."""
     blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(_SHEET, _SHEET)), (0, 0), 5) > 0.01
