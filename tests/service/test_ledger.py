@@ -152,6 +152,20 @@ def test_nobody_escapes_a_suspension_or_a_move_and_nobody_stays_out_whose_suspen
         assert apply(service) == reapplying.Applied(keys=[])
 
 
+@pytest.mark.parametrize("since", [{"user_id": "ada"}, {"gallery": "annex"}])
+def test_a_rename_or_a_move_before_the_ledger_is_applied_hides_no_suspension(tmp_path, since):
+    settings = settings_for(tmp_path)
+    with direct(settings) as service:
+        service.enroll("alice", shots(1, 0))
+    with rolled_back(settings, None), in_process(settings) as client:
+        change(Caller(client, gallery="crops"), "alice", suspended_until=FAR_OFF)
+    with in_process(settings) as client, direct(settings) as service:
+        Caller(client).in_new_gallery("annex")
+        change(Caller(client, gallery="crops"), "alice", **since)
+        apply(service)
+        assert outcomes(Caller(client, gallery=since.get("gallery", "crops")), 1) == ["suspended"]
+
+
 def test_a_clock_that_is_set_back_lifts_no_suspension(tmp_path, monkeypatch):
     class Earlier(datetime):
         @classmethod

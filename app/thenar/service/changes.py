@@ -83,7 +83,7 @@ def _apply(
     with service.store.writing() as tx:
         source, home = _lock_both(tx, source, relocation.destination if relocation else source)
         keys.confirm(tx, caller)
-        before = user = user_at(tx, source, address)
+        user = user_at(tx, source, address)
         if relocation and samples.entries(tx, source, user.user_id) != relocation.entries:
             return None
         refusal = _find_duplicate(tx, caller, source, home, relocation) if relocation else None
@@ -91,9 +91,6 @@ def _apply(
             if relocation:
                 user = _relocate(tx, caller, source, home, user, relocation)
             _amend(tx, caller, home, user, changes)
-            after = users.get(tx, home, user.user_id)
-            if relocation or after.suspended_until != before.suspended_until:
-                ledger.note_standing(tx, home, after, was_renamed=after.user_id != before.user_id)
             changed = profiles.of_user(tx, home, user.user_id)
     if refusal:
         raise refusal
@@ -150,6 +147,10 @@ def _relocate(
     audit.record(tx, caller, action, gallery=source.name, user_id=user.user_id, **to)
     origin = {"from_gallery": source.name, "from_user_id": user.user_id}
     audit.record(tx, caller, action, gallery=destination.name, user_id=arrived.user_id, **origin)
+    if destination.id != source.id:
+        ledger.note_user(tx, "user.move", destination, arrived)
+    if arrived.user_id != user.user_id:
+        ledger.note_user(tx, "user.rename", destination, arrived)
     return arrived
 
 
@@ -160,3 +161,4 @@ def _amend(tx: Transaction, caller: Key, gallery: Gallery, user: User, changes: 
         audit.record(tx, caller, "user.describe", gallery=gallery.name, user_id=user.user_id)
     if (until := changes.get("suspended_until", user.suspended_until)) != user.suspended_until:
         suspend(tx, caller, gallery, user, until)
+        ledger.note_user(tx, "user.suspend", gallery, user, suspended_until=until)

@@ -9,8 +9,9 @@ from thenar.service.service import Service
 from thenar.store import audit, galleries, keys, ledger, palms, users
 from thenar.store.galleries import Gallery
 from thenar.store.keys import Key
-from thenar.store.ledger import Entry, Standing
+from thenar.store.ledger import Entry
 from thenar.store.store import Transaction
+from thenar.store.users import User
 from thenar.times import LATEST
 
 
@@ -51,7 +52,7 @@ def apply(service: Service, entries: Sequence[Entry], *, dry_run: bool = False) 
         with service.store.writing() as tx:
             _erase(service, tx, galleries.lock(tx, gallery), binding, done, dry_run)
     with service.store.writing() as tx:
-        _restore_standings(tx, entries, done, dry_run)
+        _amend(tx, entries, done, dry_run)
     if not dry_run:
         with service.store.writing() as tx:
             ledger.adopt(tx, entries)
@@ -108,31 +109,39 @@ def _erase(
             audit.record(tx, None, action, gallery=gallery.name, user_id=each.user_id)
 
 
-def _restore_standings(tx: Transaction, given: Sequence[Entry], done: Applied, dry_run: bool) -> None:
-    """A user's latest entry holds. If only the database has it, as for a change since the rollback, they stay as is."""
+def _amend(tx: Transaction, given: Sequence[Entry], done: Applied, dry_run: bool) -> None:
+    """Suspend and resume. The database's own entries count too, since they may be from after the rollback."""
     every = [galleries.lock(tx, gallery) for gallery in sorted(galleries.page(tx), key=lambda gallery: gallery.id)]
     recorded = ledger.entries(tx)
     given_ids, recorded_ids = {entry.id for entry in given}, {entry.id for entry in recorded}
-    by_palm: dict[str, list[tuple[Entry, Standing]]] = defaultdict(list)
+    by_palm: dict[str, list[Entry]] = defaultdict(list)
     for entry in [*given, *recorded]:
-        if entry.standing:
-            for palm_id in entry.standing.palms:
-                by_palm[palm_id].append((entry, entry.standing))
+        for palm_id in entry.user:
+            by_palm[palm_id].append(entry)
     person_ids = palms.owners(tx, sorted(by_palm))
     erased = {(each.gallery, each.user_id) for each in done.users if each.wholly}  # still there in a dry run
     for gallery in every:
-        found = [
-            each for each in users.with_persons(tx, gallery, person_ids) if (gallery.name, each.user_id) not in erased
-        ]
-        own = palms.of_users(tx, found)
-        for user in found:
-            history = [change for palm in own[user.person_id] for change in by_palm[palm.id]]
-            if any(standing.was_renamed and entry.id not in recorded_ids for entry, standing in history):
+        named = users.with_persons(tx, gallery, person_ids)
+        own = palms.of_users(tx, named)
+        for user in (each for each in named if (gallery.name, each.user_id) not in erased):
+            history = [entry for palm in own[user.person_id] for entry in by_palm[palm.id]]
+            if any(entry.action == "user.rename" and entry.id not in recorded_ids for entry in history):
                 done.misnamed.append((gallery.name, user.user_id))
-            entry, standing = max(history, key=lambda change: change[0].at)
-            moved_to = None if entry.gallery == gallery.name else entry.gallery
-            until = LATEST if moved_to else standing.suspended_until
-            if entry.id in given_ids and until != user.suspended_until:
-                done.amended.append(Amended(gallery.name, user.user_id, standing.suspended_until, moved_to))
+            due = _due(gallery, user, history, given_ids)
+            until = LATEST if due.moved_to else due.suspended_until
+            if until != user.suspended_until:
+                done.amended.append(due)
                 if not dry_run:
                     changes.suspend(tx, None, gallery, user, until)
+
+
+def _due(gallery: Gallery, user: User, history: Sequence[Entry], given_ids: Collection[str]) -> Amended:
+    """Whoever resumes a user where they are means them to be there, so that too says where they belong."""
+
+    def latest(*actions: str) -> Entry | None:
+        found = max((entry for entry in history if entry.action in actions), key=lambda entry: entry.at, default=None)
+        return found if found and found.id in given_ids else None
+
+    suspension, place = latest("user.suspend"), latest("user.suspend", "user.move")
+    moved_to = place.gallery if place and place.gallery != gallery.name else None
+    return Amended(gallery.name, user.user_id, (suspension or user).suspended_until, moved_to)

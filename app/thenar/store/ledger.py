@@ -34,14 +34,6 @@ _LAST = select(_ledger.entry_id).order_by(_ledger.id.desc()).limit(1)
 _LAST_TIME = _LAST.with_only_columns(_ledger.entry["at"].as_string())
 
 
-class Standing(BaseModel):
-    """What a change left of a user's right to be admitted, in the entry's gallery and no other."""
-
-    palms: list[str]  # by which they are found
-    suspended_until: float | None = None
-    was_renamed: bool = False
-
-
 class Entry(BaseModel):
     id: str
     at: AwareDatetime
@@ -50,21 +42,20 @@ class Entry(BaseModel):
     palms: list[str] = []  # that were erased
     keys: list[str] = []  # their keyed hashes, in hex
     deleted_gallery: str | None = None  # its id
-    standing: Standing | None = None
+    user: list[str] = []  # who was renamed, moved to the gallery, suspended or resumed, by their palms
+    suspended_until: float | None = None
 
 
 def note(tx: Transaction, action: str, **facts: object) -> None:
-    """The latest standing is the one that holds, so an entry is later than the last even if a clock was set back."""
+    """A user's latest entry is the one that holds, so each is later than the last even if a clock was set back."""
     at = datetime.now(UTC)
     if last := tx.sql.scalar(_LAST_TIME):
         at = max(at, datetime.fromisoformat(last) + timedelta(microseconds=1))
     _add(tx, Entry.model_validate({"id": uuid.uuid4().hex, "at": at, "action": action, **facts}))
 
 
-def note_standing(tx: Transaction, gallery: Gallery, user: User, *, was_renamed: bool) -> None:
-    own = [palm.id for palm in palms.of_user(tx, user)]
-    standing = Standing(palms=own, suspended_until=user.suspended_until, was_renamed=was_renamed)
-    note(tx, "user.change", gallery=gallery.name, standing=standing)
+def note_user(tx: Transaction, action: str, gallery: Gallery, user: User, **facts: object) -> None:
+    note(tx, action, gallery=gallery.name, user=[palm.id for palm in palms.of_user(tx, user)], **facts)
 
 
 def note_palms(tx: Transaction, action: str, gallery: Gallery, palm_ids: Iterable[str], **facts: object) -> None:
