@@ -6,7 +6,9 @@ from skimage import data
 from tests.imaging.pictures import enrolled, hand, levels, matches, offset, padded, palm_of, refused, resized, turned
 from tests.palms import real_set
 from thenar.imaging.crop import CORE, UNSEEN
+from thenar.imaging.decoding import decode
 from thenar.imaging.finder import find_palm
+from thenar.imaging.geometry import Square
 from thenar.imaging.outline import baseline_from_outline
 from thenar.imaging.segmentation import cut_out
 from thenar.imaging.skew import unskewed
@@ -98,6 +100,15 @@ def test_a_scene_without_a_hand_is_refused(name):
 def test_real_hands_are_recognised(name):
     for files in [files for files in real_set(name) if len(files) > 1][:5]:
         assert matches(palm_of(files[1].read_bytes()), palm_of(files[0].read_bytes())), files[1]
+
+
+def test_a_hard_shadow_on_the_heel_does_not_move_the_square():
+    for first, *_ in real_set("coep")[:6]:
+        picture = decode(first.read_bytes()).pixels
+        plain = palm_of(picture)
+        down = Square.at(plain.place, picture).from_picture(np.dstack(np.indices(picture.shape[:2])[::-1]))[..., 1:]
+        shaded = levels(picture * np.interp(down, [-0.2, -0.16], [1, 0.2]))
+        assert offset(palm_of(shaded).roi, plain.roi) < 0.1, first
 
 
 @pytest.mark.parametrize(

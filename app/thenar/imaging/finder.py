@@ -64,7 +64,7 @@ def _contradicts(pixels: Pixels, hand: Skeleton, outlined: Square) -> bool:
 
 def by_landmarks(scene: Scene, hand: Skeleton) -> Sighting:
     """Raises unless the hand shows an open palm."""
-    hand = hands.looked_at_again(scene, hand)
+    hand = hands.faced(scene, hand)
     if fault := posture.fault_of(hand):
         raise refusal(fault)
     return Sighting(posture.palm_square(hand), hand)

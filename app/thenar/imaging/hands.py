@@ -8,14 +8,13 @@ import numpy as np
 
 from thenar.arrays import Doubles
 from thenar.imaging.geometry import Square, length, whole
-from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, skeleton_in, view_of
+from thenar.imaging.networks import KNUCKLES, WRIST, Scene, Skeleton, propose, room_for, skeleton_in
 from thenar.imaging.posture import face_shown, finger_roots, palm_square, thumb_is_left
 
 _LEAST_PRESENCE = 0.8
 _LEAST_UNPROPOSED = 0.95  # presence, where the detector saw nothing
 _CERTAIN = 0.92  # presence; below it, the networks imagine hands of any pose in a scanner's picture
 _MOST_SLENDER = 2.85  # from the baseline to the wrist, in its lengths; 2 is usual
-_WIDER_VIEW = 1.25
 _FACING = 0.8  # foreshortening; the shapes of hands differ by less
 _MOST_LOOKS = 4
 _SETTLED = 0.1  # in lengths of the baseline
@@ -71,28 +70,19 @@ def _confirmed(scene: Scene, view: Square) -> Skeleton | None:
     for _ in range(_MOST_LOOKS - 1):
         if hand.presence < 0.5:
             return None
-        earlier, hand = hand, skeleton_in(scene, view_of(hand))
+        earlier, hand = hand, skeleton_in(scene, room_for(hand))
         if baseline_of(hand).offset_from(baseline_of(earlier)) < _SETTLED:
             break
     return hand if hand.presence >= _LEAST_PRESENCE else None
 
 
-def looked_at_again(scene: Scene, hand: Skeleton) -> Skeleton:
-    """A sleeve or a shadow makes the view too tight, and the network then takes a palm for a back."""
-    if face_shown(hand) != "palm":
-        wider = skeleton_in(scene, view_of(hand).moved(scale=_WIDER_VIEW))
-        if wider.presence > _CERTAIN and face_shown(wider) == "palm":
-            hand = wider
-    return _faced(scene, hand)
-
-
-def _faced(scene: Scene, hand: Skeleton) -> Skeleton:
+def faced(scene: Scene, hand: Skeleton) -> Skeleton:
     """The network knows hands from the front and makes too little of a tilt, so it looks again with the tilt undone."""
     for _ in range(_MOST_LOOKS - 1):
         palm = palm_square(hand)
         if palm.foreshortening > _FACING:
             break
-        upright = view_of(replace(hand, joints=palm.from_picture(hand.joints)))
+        upright = room_for(replace(hand, joints=palm.from_picture(hand.joints)))
         top_left, top_right, _, bottom_left = palm.to_picture(upright.corners)
         view = Square.spanned(palm.to_picture(upright.centre), top_right - top_left, bottom_left - top_left)
         if (seen := skeleton_in(scene, view)).presence < _LEAST_PRESENCE:

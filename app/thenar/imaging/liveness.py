@@ -103,7 +103,7 @@ def _living_frames(opening: _Opening, glimpses: dict[int, Glimpse]) -> range | N
     else:
         return None
     # A fist hides the palm. If the palm was all there, something hid only a picture's fingers.
-    if all(skin_likeness(proof, fist) > SAME_SKIN for fist in opening.fists):
+    if np.median([skin_likeness(proof, fist) for fist in opening.fists]) > SAME_SKIN:
         return None
 
     def shows_that_palm(index: int) -> bool:

@@ -21,6 +21,7 @@ _LANDMARK_SIZE = 224
 _LEAST_PROPOSAL = -0.85  # a logit: 30%. The second network weeds out false proposals.
 _MOST_PROPOSALS = 3
 _WELL_INSIDE = 0.1  # in lengths of the palm
+_LONGEST_FINGER, _BROADEST_PALM = 0.9, 0.72  # in lengths of the palm, of a hand that fits its view
 _SKIN_TONE = (1.0, 0.76, 0.64)
 _ANCHORS = np.concatenate(
     [
@@ -104,6 +105,19 @@ def view_of(skeleton: Skeleton) -> Square:
     knuckles = skeleton.joints[KNUCKLES].mean(axis=0)
     up = knuckles - skeleton.joints[WRIST]
     return Square.facing(up, knuckles, 2.8 * length(up))
+
+
+def room_for(skeleton: Skeleton) -> Square:
+    """The view for the next look, wider if the fingers or the palm's breadth are too large for the palm's length.
+
+    A sleeve or a shadow draws the wrist up. The view would then be too tight, which keeps the wrist there.
+    """
+    index, middle, _, little = KNUCKLES
+    finger, breadth = (
+        length(skeleton.joints[a] - skeleton.joints[b]) for a, b in ((middle, middle + 3), (index, little))
+    )
+    palm_length = max(skeleton.size, finger / _LONGEST_FINGER, breadth / _BROADEST_PALM)
+    return view_of(skeleton).moved(scale=palm_length / skeleton.size)
 
 
 def _run(graph: InferenceSession, rgb: Floats) -> list[Doubles]:

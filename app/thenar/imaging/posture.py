@@ -27,8 +27,7 @@ _USUAL_ANCHORS = np.array(
 _HEEL = [WRIST, *THUMB[:2]]
 _FIT = np.linalg.pinv(np.c_[_USUAL_ANCHORS, np.ones(len(_USUAL_ANCHORS))])
 
-# The network's belief that the palm faces the camera. Palms fall below the last only when they overflow the picture.
-_SURELY_BACK, _LIKELY_BACK, _SURELY_PALM = 0.17, 0.4, 0.7
+_SURELY_BACK, _SURELY_PALM = 0.35, 0.7  # the network's belief that the palm faces the camera
 _CLOSE_UP = 0.6  # the palm's length, in the picture's shorter side
 _TRUST_IN_A_GUESS = 0.35
 _LOWEST_FINGERTIP = -0.75  # in sides of the palm square, whose top edge is at -0.5
@@ -81,8 +80,7 @@ def face_shown(hand: Skeleton) -> Literal["palm", "back"] | None:
     belief = 1 - hand.handedness if thumb_is_left(hand) else hand.handedness
     if belief >= _SURELY_PALM:
         return "palm"
-    is_back = belief < (_LIKELY_BACK if hand.is_seen.all() else _SURELY_BACK)
-    return "back" if is_back and not _overflows(hand) else None
+    return "back" if belief < _SURELY_BACK and not _overflows(hand) else None
 
 
 def _overflows(hand: Skeleton) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from thenar.arrays import Pixels
 from thenar.imaging import hands
-from thenar.imaging.networks import Scene, Skeleton, skeleton_in, view_of
+from thenar.imaging.networks import Scene, Skeleton, room_for, skeleton_in
 
 _LEAST_PRESENCE = 0.6  # less than a new hand needs, since one was here a moment ago
 _OFF_CENTRE = 0.15  # in sides of the view; a hand that has moved so far is worth a second look
@@ -45,10 +45,10 @@ def detect(frame: Pixels, *, thorough: bool = False) -> Skeleton | None:
 
 def follow(hand: Skeleton, frame: Pixels) -> Skeleton | None:
     """Where the hand of a neighbouring frame is in this one."""
-    scene, view = Scene.of(frame), view_of(hand)
+    scene, view = Scene.of(frame), room_for(hand)
     seen = skeleton_in(scene, view)
-    if seen.presence >= _LEAST_PRESENCE and view_of(seen).offset_from(view) > _OFF_CENTRE:
-        seen = skeleton_in(scene, view_of(seen))
+    if seen.presence >= _LEAST_PRESENCE and room_for(seen).offset_from(view) > _OFF_CENTRE:
+        seen = skeleton_in(scene, room_for(seen))
     return seen if seen.presence >= _LEAST_PRESENCE else None
 
 
