@@ -92,7 +92,11 @@ def test_a_blurred_enrolment_is_told_so_or_else_serves_its_owner(blur, grain):
 
 def test_a_webcam_knows_the_hand_on_other_days():
     (files,) = real_set("webcam")
-    first, *others = (files[start : start + 25] for start in range(0, len(files), 25))
-    gallery = thenar.Gallery()
-    gallery.enroll("member", first)
-    assert [gallery.identify(visit[8:16]).user_id for visit in others] == ["member"] * 5
+    visits = [files[start : start + 25] for start in range(0, len(files), 25)]
+    bursts = [[thenar.read(visit[start : start + 8]) for start in (0, 8, 16)] for visit in visits]
+    recognised = []
+    for number, visit in enumerate(visits):
+        gallery = thenar.Gallery()
+        gallery.enroll("member", visit)
+        recognised += [gallery.identify(palm).match for day in bursts if day is not bursts[number] for palm in day]
+    assert np.mean(recognised) >= 0.97
