@@ -103,7 +103,7 @@ def _living_frames(opening: _Opening, glimpses: dict[int, Glimpse]) -> range | N
     else:
         return None
     # A fist hides the palm. If the palm was all there, something hid only a picture's fingers.
-    if np.median([skin_likeness(proof, fist) for fist in opening.fists]) > SAME_SKIN:
+    if 2 * sum(_bares_the_palm(fist, proof) for fist in opening.fists) > len(opening.fists):
         return None
 
     def shows_that_palm(index: int) -> bool:
@@ -116,6 +116,11 @@ def _living_frames(opening: _Opening, glimpses: dict[int, Glimpse]) -> range | N
     if living.start - 1 in opening.frames and _is_another_palm(glimpses[living.start - 1], proof):
         return None
     return living
+
+
+def _bares_the_palm(fist: Glimpse, proof: Glimpse) -> bool:
+    """An imagined fist's joints may lie far off, so the palm is also looked for where the open hand has it."""
+    return any(skin_likeness(proof, each) > SAME_SKIN for each in (fist, Glimpse(fist.frame, proof.hand)))
 
 
 def _is_another_palm(earlier: Glimpse, proof: Glimpse) -> bool:

@@ -12,9 +12,7 @@ from thenar.imaging.networks import Scene, Skeleton, room_for, skeleton_in
 _LEAST_PRESENCE = 0.6  # less than a new hand needs, since one was here a moment ago
 _OFF_CENTRE = 0.15  # in sides of the view; a hand that has moved so far is worth a second look
 _MOST_DETECTIONS = 5  # in one burst, which bounds the cost of frames that show no hand
-# In a long burst, a steady hand is looked at in every third frame, and its joints are interpolated between.
-_MANY_FRAMES, _STRIDE = 20, 3
-_STEADY = 0.12  # in lengths of the palm, how far the joints may move in a stride
+_STEADY = 0.12  # in lengths of the palm: a hand that moves less in two frames is not looked at in the first
 
 
 def track(frames: Sequence[Pixels]) -> list[Skeleton | None]:
@@ -64,16 +62,14 @@ def _follow_on(start: int, step: int, frames: Sequence[Pixels], skeletons: list[
     def is_wanted(index: int) -> bool:
         return 0 <= index < len(frames) and skeletons[index] is None
 
-    at, is_steady = start, False
+    at, is_steady = start, True
     while (hand := skeletons[at]) and is_wanted(at + step):
-        ahead = [at + step * count for count in range(1, _STRIDE + 1)]
-        if is_steady and len(frames) > _MANY_FRAMES and all(map(is_wanted, ahead)):
-            later = follow(hand, frames[ahead[-1]])
-            if later and _is_near(hand, later):
-                for index, joints in zip(ahead, np.linspace(hand.joints, later.joints, _STRIDE + 1)[1:], strict=True):
-                    skeletons[index] = replace(later, joints=joints)
-                at = ahead[-1]
-                continue
+        later = follow(hand, frames[at + 2 * step]) if is_steady and is_wanted(at + 2 * step) else None
+        if later and _is_near(hand, later):
+            skeletons[at + step] = replace(later, joints=(hand.joints + later.joints) / 2)
+            at += 2 * step
+            skeletons[at] = later
+            continue
         at += step
         seen = skeletons[at] = follow(hand, frames[at])
         is_steady = seen is not None and _is_near(hand, seen, _STEADY / 2)
