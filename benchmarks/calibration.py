@@ -6,7 +6,7 @@ python -m benchmarks.calibration PALM_DATA WORK_DIR
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -39,10 +39,6 @@ def out_of_focus(picture, random):
     return cv2.GaussianBlur(picture, (0, 0), 3)
 
 
-def faded_henna(picture, roi, random):
-    return situations.with_henna(picture, roi, random, strength=0.3)
-
-
 CONDITIONS = (
     Condition("1 sample", samples=1, palms=100, probes=80),
     Condition("3 samples", palms=80, probes=40),
@@ -56,7 +52,9 @@ CONDITIONS = (
     Condition("smudged bursts", samples=1, palms=30, spoil=spoiling.smudged, burst=True),
     Condition("one stamp", samples=1, mark=situations.with_a_stamp),
     Condition("one henna design", samples=1, mark=situations.with_henna),
-    Condition("the same, faded", samples=1, mark=faded_henna),
+    Condition("the same, faded", samples=1, mark=partial(situations.with_henna, strength=0.3)),
+    Condition("the same, faint", samples=1, mark=partial(situations.with_henna, strength=0.15)),
+    Condition("one faint doodle", samples=1, mark=partial(situations.with_a_doodle, strength=0.2, design=1000)),
 )
 
 

@@ -1,7 +1,7 @@
 """Ink, henna and patterns on a palm. They are stronger than creases and the same on two people, so they are blanked.
 
 A mark is what stands out from the skin round it: further than a crease does, or in another colour. Fainter ones are
-left to the comparison, which asks that the skin between the strongest lines agrees too.
+left to the comparison, which asks that what two pictures share looks like creases.
 """
 
 import cv2

@@ -77,8 +77,8 @@ class ProbeView:
 
 def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
     """The stages in order, for a `VIEW_CODE`. The first, `probe.poses.find`, is done for many samples at once."""
-    lines, trust = line_maps(sample["maps"]), probe.tuning.trust
-    with_lines = Agreement(lines, trust)
+    lines = line_maps(sample["maps"])
+    with_lines = Agreement(lines, probe.tuning.trust)
 
     field = probe.field_for(lines, pose)
     agreement = with_lines(probe.lines.at(field))
@@ -86,7 +86,7 @@ def compare_codes(sample: np.void, probe: ProbeView, pose: Floats) -> Findings:
     evidence = beyond_dirt - probe.tuning.handicap - _MIRROR_HANDICAP * probe.mirrored
     shared_lines = None
     if evidence > _CHANCE:
-        shared_lines = probe.creases_with(sample, field).shared_lines(lines, probe.lines.at(field), trust)
+        shared_lines = probe.creases_with(sample, field).shared_lines(lines, probe.lines.at(field))
         evidence = min(evidence, max(shared_lines.most_evidence, _CHANCE))
 
     return Findings(probe.view, probe.mirrored, pose, field, agreement, beyond_dirt, shared_lines, evidence)

@@ -14,7 +14,6 @@ import numpy as np
 
 from thenar.arrays import Floats, Mask
 from thenar.features.line_code import View, whitened
-from thenar.matching.agreement import Agreement
 
 _DARKEST = 0.2  # share of the palm that is taken for lines
 _STRONG = 2.2  # times the energy that a quarter of the palm stays below
@@ -27,7 +26,7 @@ _TINY = 1e-6
 class SharedLines(NamedTuple):
     """What two aligned pictures have in common."""
 
-    on_skin: float  # the agreement between the darkest lines
+    on_skin: float  # the line maps' agreement between the darkest lines, pixel by pixel
     straightness: float  # how much of a shared line's direction holds further along it; 1 for a ruled line
     sparseness: float  # the logarithm of the shared energy's mean square over its squared mean; 0 where it is even
     patch_correlation: float  # of the line maps, in the median patch
@@ -37,12 +36,13 @@ class SharedLines(NamedTuple):
     @property
     def most_evidence(self) -> float:
         """What the skin proves, and more the more that the lines look like creases."""
-        return _USUAL_EVIDENCE + float(np.subtract(self, _USUAL) @ _WORTH)
+        return float(np.max(_USUAL_EVIDENCE + _WORTH @ np.subtract(self, _USUAL)))
 
 
-# A linear discriminant between true pairs and strangers who share a design: a usual true pair, and each figure's worth.
-_USUAL, _USUAL_EVIDENCE = SharedLines(30, 0.75, 1.0, 0.6, 0.7, 0.4), 42.5
-_WORTH = SharedLines(1, 100, 10, 38, -54, -47)
+# Two linear discriminants between true pairs and strangers who share a design, of which the higher counts. The first
+# goes by straight creases. A deeply wrinkled palm has none, so the second goes by how few lines are not shared.
+_USUAL, _USUAL_EVIDENCE = SharedLines(10, 0.75, 1.2, 0.45, 0.6, 0.45), np.array([35.5, 31.9])
+_WORTH = np.array([SharedLines(1.9, 136, 7, 50, -49, -23), SharedLines(2.44, 59, 10, 44, -48, -66)])
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class CreasePair:
         seen = (first != 0) & (second != 0)
         return cls(first * seen, second * seen, seen, view)
 
-    def shared_lines(self, lines: Floats, other_lines: Floats, trust: Floats) -> SharedLines:
+    def shared_lines(self, lines: Floats, other_lines: Floats) -> SharedLines:
         """The line maps are those of the same two pictures, aligned in the same way."""
-        skin, other_skin = self._maps_of(self._between_darkest())
+        votes = (lines * other_lines)[self.seen & self._between_darkest()]
         first, second = self._evened
         fine, other_fine = (_unit((plane - _blurred(plane, _FINE))[self.seen]) for plane in (self.first, self.second))
         return SharedLines(
-            on_skin=Agreement(skin, trust)(other_skin),
+            on_skin=float(votes.sum() / np.sqrt(votes @ votes + 1)),
             straightness=self._straightness(),
             sparseness=_sparseness(_blurred(first * second, _FINE)[self.seen].clip(0)),
             patch_correlation=self._patch_correlation(lines * self.seen, other_lines * self.seen),
@@ -76,18 +76,14 @@ class CreasePair:
     def plain_maps(self) -> tuple[Floats, Floats]:
         """Line maps of where neither picture has a strong line."""
         first, second = (_blurred(plane**2, _FINE) for plane in (self.first, self.second))
-        return self._maps_of(
-            (first < _STRONG * self._quantile(first, 0.25)) & (second < _STRONG * self._quantile(second, 0.25))
-        )
+        plain = (first < _STRONG * self._quantile(first, 0.25)) & (second < _STRONG * self._quantile(second, 0.25))
+        shown = (plain & self.seen).astype(np.float32)
+        return whitened(self.first * shown, shown, self.view), whitened(self.second * shown, shown, self.view)
 
     def _between_darkest(self) -> Mask:
         depth = np.add(*self._evened)
         lines = depth > self._quantile(depth, 1 - _DARKEST)
         return cv2.dilate(lines.view(np.uint8), _HALO) == 0
-
-    def _maps_of(self, part: Mask) -> tuple[Floats, Floats]:
-        shown = (part & self.seen).astype(np.float32)
-        return whitened(self.first * shown, shown, self.view), whitened(self.second * shown, shown, self.view)
 
     def _straightness(self) -> float:
         directions = _directions(*(_blurred(plane, 0.5) for plane in (self.first, self.second)))
