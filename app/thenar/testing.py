@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -39,6 +40,11 @@ def command_line(*arguments: object, python: str = sys.executable) -> list[str]:
 def thenar(*arguments: object, **settings: object) -> subprocess.CompletedProcess[str]:
     command = command_line(*arguments)
     return subprocess.run(command, env=environment(**settings), capture_output=True, text=True, timeout=300)
+
+
+def heed_ctrl_c() -> None:
+    """For `preexec_fn`. When the tests run as a background job, their processes inherit ignoring it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 
 from tests.palms import drawn
 from tests.users import LEFTS, RIGHTS, client_of_new_gallery, photo
-from thenar.testing import LiveService, wait_until
+from thenar.testing import LiveService, heed_ctrl_c, wait_until
 
 
 def lay_out(files):
@@ -147,7 +146,6 @@ class TestOnLinux:
     def test_can_be_interrupted_and_resumed(self, thenar, client):
         lay_out({f"{user}/{shot}.png": drawn(user, shot) for user in range(60) for shot in range(2)})
         command = [sys.executable, "-m", "thenar", "import", "people"]
-        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
         with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
             wait_until(lambda: samples(client))
             process.send_signal(signal.SIGINT)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.films import NOBODY, NetworkCamera, opening, save_film
 from tests.users import client_of_new_gallery, photo
-from thenar.testing import command_line, environment, free_port, thenar
+from thenar.testing import command_line, environment, free_port, heed_ctrl_c, thenar
 
 ASHA, STRANGER = 1, 4
 PAUSE = [NOBODY] * 4
@@ -77,8 +77,8 @@ def test_a_network_camera_that_comes_up_after_the_door(live_service, key):
     visits = itertools.cycle([*opening(ASHA), *PAUSE])
     with NetworkCamera(lambda: None) as camera:
         command = command_line("door", camera.url, "--json", *PATIENT)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, env=environment(url=live_service.url, key=key), **pipes) as door:
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "preexec_fn": heed_ctrl_c}
+        with subprocess.Popen(command, env=environment(url=live_service.url, key=key), **options) as door:
             try:
                 assert door.stderr.readline().startswith("The camera gives no pictures")
                 camera.scene = lambda: next(visits)
