@@ -13,7 +13,7 @@ import numpy as np
 
 import thenar
 from benchmarks.real_sets import CAPTURES, one_thread, palm_files, palm_in, print_table
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views, line_code
 from thenar.lab.evaluation import metrics
 from thenar.lab.fitting.people import half_of
 from thenar.matching.comparer import Comparer
@@ -109,7 +109,7 @@ def verification(real):
         others = [lines for other, lines in real.lines.items() if other != name]
         files = real.returns(name)[:: 4 if real.name == "tongji" else 1]  # images 1, 5 and 9
         for file in filter(real.palm, files):
-            comparer = Comparer(line_code(real.palm(file)))
+            comparer = Comparer(Views.of(real.palm(file)))
             chosen = [others[user] for user in random.choice(len(others), STRANGERS_A_PROBE, replace=False)]
             rows.append((_is_misfiled(file), *map(comparer.score, (own, *chosen))))
     table = np.array(rows)
@@ -121,7 +121,7 @@ def verification(real):
 def other_hands(real):
     """Each image against the samples of its owner's other hand, which the comparison meets in the mirror."""
     scores = [
-        Comparer(line_code(real.palm(file))).score(real.lines[other])
+        Comparer(Views.of(real.palm(file))).score(real.lines[other])
         for name, files in real.files.items()
         if (other := name[:-1] + {"l": "r", "r": "l"}[name[-1]]) in real.lines
         for file in files

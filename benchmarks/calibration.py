@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.real_sets import CAPTURES, one_thread, print_table
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views, line_code
 from thenar.lab.drawing.patterns import FAMILIES
 from thenar.lab.fitting import trials
 from thenar.lab.fitting.observations import LEFT_OUT
@@ -25,18 +25,19 @@ from thenar.matching.scale import false_match_rate, to_score
 KINDS = {"webcams": "takes", "strangers-phone": "hand", "strangers-dark": "hand"} | {
     name: CAPTURES[name] for name in ("tongji", "iitd", "casia", "coep", "hands-11k", "polyu-nir")
 }
+FADED = "under any pattern, with the skin faded to between 10% and 60%"
 LEVELS = (0.3, 0.4, 0.5)
 
 
 def measure(data, half, patterns, name):
     """Strangers' scores, by row."""
-    people, dice = people_in(data / name, KINDS[name], half), np.random.default_rng(1)
+    people, dice = people_in(data / name, KINDS[name], half), np.random.default_rng(list(name.encode()))
     strangers = defaultdict(list)
     users = [np.stack([line_code(palm) for palm in person.samples]) for person in people]
     for number, person in enumerate(people):
         probes = person.probes or person.samples
         for probe in probes[-8:] if KINDS[name] == "takes" else probes[-1:]:  # a take's bursts come last
-            comparer = Comparer(line_code(probe))
+            comparer = Comparer(Views.of(probe))
             strangers[f"`{name}`"] += [comparer.score(own) for own in users[number + 1 :][:40]]
     strangers["the user's own other hand"] += [to_score(each.evidence) for each in trials.other_hands(people)]
     for _ in range(patterns // 3):
@@ -46,6 +47,8 @@ def measure(data, half, patterns, name):
         row = f"under {family.__name__}" + ", left out of the fit" * (family in LEFT_OUT)
         for _ in range(patterns * (3 if KINDS[name] == "takes" else 1)):
             strangers[row] += scores(trials.strangers(people, 5, family, dice))
+        for _ in range(patterns // 6):
+            strangers[FADED] += scores(trials.strangers(people, 5, family, dice, is_faded=True))
     return dict(strangers)
 
 
@@ -69,9 +72,11 @@ def main():
         for strangers in pool.map(partial(measure, options.data, options.half, options.patterns), KINDS):
             for row, found in strangers.items():
                 rows[row] += found
+    faded = rows.pop(FADED, [])
     for is_patterned in (False, True):
         chosen = {row: found for row, found in rows.items() if row.startswith("under") == is_patterned}
         table = [counts(*row) for row in (*chosen.items(), ("all", list(chain(*chosen.values()))))]
+        table += [counts(FADED, faded)] * is_patterned
         print_table(["strangers", "pairs", "allowed at 0.3 / 0.4 / 0.5", "measured"], table)
 
 

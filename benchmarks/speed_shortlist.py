@@ -71,7 +71,7 @@ def losses(crowd):
     for key, probe in crowd.returns():
         if [found.user_id for found in search(probe, crowd, threshold)] == [key]:
             matching += 1
-        elif Comparer(probe.lines).score(crowd.lines(key)) >= threshold:
+        elif Comparer(probe.views).score(crowd.lines(key)) >= threshold:
             matching, lost = matching + 1, lost + 1
     return np.array([matching, lost])
 

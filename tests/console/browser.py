@@ -9,7 +9,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.harness import wait_until
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+_PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"  # the first is the lightest
+CHROMIUM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
 INSECURE_HOST = "console.test"  # our own loopback service, under a name that the browser does not trust
 PHONE = {"width": 360, "height": 640}
 

@@ -1,4 +1,5 @@
 import weakref
+from dataclasses import replace
 from functools import cache
 from unittest.mock import Mock
 
@@ -16,6 +17,7 @@ from thenar.imaging.crop import CORE
 from thenar.lab.drawing.palm import draw_palm
 from thenar.lab.drawing.situations import out_of_focus
 from thenar.lab.drawing.spoiling import dirty
+from thenar.matching.merging import FRAMES_MERGED, frames_worth_merging
 
 
 def wavering(picture, count, grain, seed=0):
@@ -39,9 +41,14 @@ def test_a_burst_is_better_evidence_than_any_of_its_frames():
 
 
 def test_merging_ready_crops_takes_out_their_noise():
-    frames = wavering(draw_palm(1), 8, grain=8)
+    frames = wavering(draw_palm(1), 8, grain=24)
     merged, single = (thenar.read(image, "roi").crop[CORE][0, 8:-8, 8:-8] for image in (frames, frames[4]))
     assert cv2.Laplacian(merged, cv2.CV_32F).std() < 0.5 * cv2.Laplacian(single, cv2.CV_32F).std()
+
+
+def test_good_frames_are_merged_from_fewer_than_poor_ones():
+    good, poor = ([replace(thenar.read(draw_palm(1), "roi"), quality=quality)] * 2 for quality in (0.9, 0.2))
+    assert frames_worth_merging(good) < frames_worth_merging(poor) == frames_worth_merging([]) == FRAMES_MERGED
 
 
 @pytest.mark.parametrize("order", ["11114444", "14141414", "41111111"])

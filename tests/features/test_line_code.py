@@ -14,7 +14,7 @@ SKIN = (
 )
 PALM = Palm(np.uint8(SKIN * (np.hypot(X - 110, Y - 115) < 100))[None])
 
-GOLDEN = {"lines-5": [58.0, -55.5, 61.9, 82.1, 42.0, 58.5, -46.5, 70.8, -17.9, 52.4, 75.8, -46.1]}
+GOLDEN = {"lines-6": [78.6, -29.9, 40.0, 25.7, 55.3, 6.1, -20.2, 44.7, 34.1, 46.8, 48.3, -18.3]}
 
 
 def test_the_line_code_is_as_its_version_says():

@@ -112,7 +112,7 @@ def test_a_hand_that_is_plain_to_see_costs_one_run_of_each_network(monkeypatch):
     runs, run = [], networks._run
     monkeypatch.setattr(networks, "_run", lambda graph, rgb: runs.append(rgb.shape) or run(graph, rgb))
     assert find_palm(hand(1)).is_sure
-    assert runs == [(96, 128, 3), (224, 224, 3)]
+    assert runs == [(64, 96, 3), (224, 224, 3)]
 
 
 def test_an_outline_is_surely_a_palm_only_on_a_scanner(monkeypatch):

@@ -45,10 +45,9 @@ def test_the_fitted_score_admits_owners_and_stops_strangers_who_only_agree():
         seen | {"owners_under_patterns": pairs(50, 20, 8), "strangers_under_patterns": pairs(4000, 20, 0)}
     )
     assert fitted["likeness"]["mirrored"] < 0
-    for view in ("wide", "close"):
-        model = Perceptron.from_json(fitted[view], Measures._fields)
-        assert np.median(model(pairs(200, 20, 9)["measures"])) > 5
-        assert np.mean(model(pairs(2000, 20, 0)["measures"]) > 5) < 0.005
+    model = Perceptron.from_json(fitted["patterns"], Measures._fields)
+    assert np.median(model(pairs(200, 20, 9)["measures"])) > 5
+    assert np.mean(model(pairs(2000, 20, 0)["measures"]) > 5) < 0.005
 
 
 def test_a_folder_of_palms_gives_every_kind_of_observation_from_one_half(tmp_path):
@@ -58,15 +57,14 @@ def test_a_folder_of_palms_gives_every_kind_of_observation_from_one_half(tmp_pat
             (tmp_path / str(identity) / f"1_{shot}.png").write_bytes(drawn(identity, shot))
     assert (half_of("abcdef", "fitted"), half_of("abcdef", "unseen")) == (list("abef"), list("cd"))
     seen = observations_of(people_in(tmp_path, "roi", "fitted"), effort=2)
-    assert (len(seen.strangers), len(seen.strangers_under_patterns), len(seen.owners_under_patterns)) == (6, 12, 2)
+    assert (len(seen.strangers), len(seen.strangers_under_patterns), len(seen.owners_under_patterns)) == (6, 6, 2)
     assert min(each.agreement for each in seen.owners) > max(each.agreement for each in seen.strangers)
     assert {len(picture) for picture in seen.pictures} == {len(SIGNS) + 1}
 
 
 def test_the_shipped_models_name_only_known_measures():
     for stored, names in (
-        (coefficients("score")["wide"], Measures._fields),
-        (coefficients("score")["close"], Measures._fields),
+        (coefficients("score")["patterns"], Measures._fields),
         (coefficients("quality"), SIGNS),
     ):
         assert {name for hinge in stored["hinges"] for name in hinge["weights"]} <= set(names)

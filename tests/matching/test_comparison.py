@@ -4,7 +4,7 @@ import pytest
 
 from tests.palms import real_set
 from thenar import Palm
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views, line_code
 from thenar.imaging.crop import CLOSE_SIZE, UNSEEN, WHOLE_PICTURE, widened
 from thenar.lab.drawing.palm import draw_palm
 from thenar.lab.drawing.spoiling import SPOILERS, dirty, smudged
@@ -17,7 +17,7 @@ def probe(*bands):
 
 
 def score(lines, samples):
-    return Comparer(lines).score(samples)
+    return Comparer(Views.unpacked(lines)).score(samples)
 
 
 def compare(picture, *samples):
@@ -100,7 +100,7 @@ def test_dirt_is_discounted_wherever_on_the_sensor_the_palm_lay():
 
     sample = line_code(Palm(*through_dirty_glass(1, 40, 30)))[None]
     crop, place = through_dirty_glass(2, 52, 21)
-    (findings,) = Comparer(line_code(Palm(crop, place))).findings(sample)
+    (findings,) = Comparer(Views.of(Palm(crop, place))).findings(sample)
     assert to_score(findings.likeness) > VERIFY_THRESHOLD, "this dirt should fool the unwary"
     assert to_score(findings.evidence) < 0.3
 
@@ -134,7 +134,7 @@ def test_real_palms_match_across_visits_and_strangers_do_not():
     palms = [[cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in files] for files in real_set("tongji")[:40]]
     users = [np.stack([probe(picture) for picture in pictures[:3]]) for pictures in palms]
     scores = np.array([[score(returning, user) for user in users] for returning in (probe(p[-1]) for p in palms)])
-    assert np.sum(scores.diagonal() > VERIFY_THRESHOLD) >= 39
+    assert scores.diagonal().min() > VERIFY_THRESHOLD
     assert scores[~np.eye(40, dtype=bool)].max() < 0.35
 
 

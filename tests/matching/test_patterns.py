@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import thenar
-from tests.imaging.pictures import enrolled, hand, levels, matches, palm_of, refused, resized
+from tests.imaging.pictures import enrolled, hand, levels, matches, palm_of, resized
 from tests.palms import png, real_set
 from thenar.imaging.acquisition import inspect, inspect_pictures
-from thenar.imaging.crop import WHOLE_PICTURE
+from thenar.imaging.crop import CORE, WHOLE_PICTURE
 from thenar.imaging.decoding.files import decode
 from thenar.imaging.finding.finder import find_palm
 from thenar.lab.drawing.patterns import FAMILIES
@@ -28,7 +28,6 @@ SHARED = {
     "faded henna": partial(with_henna, strength=0.3),
     "faint henna": partial(with_henna, strength=0.12),
 }
-SERVED = [name for name in SHARED if name != "henna"]  # fresh henna all over the palm mostly turns its owner away
 
 
 def grey(picture):
@@ -51,7 +50,7 @@ def fools_the_unwary(result):
     return to_score(result.findings[0].likeness) >= 0.5
 
 
-@pytest.mark.parametrize("name", ["note", *SERVED])
+@pytest.mark.parametrize("name", ["note", *SHARED])
 def test_the_owner_is_recognised_under_a_pattern(name):
     change = SHARED.get(name, with_a_note)
     assert matches(palm_of(change(hand(1), palm_of(hand(1)).roi, np.random.default_rng(0))), enrolled(1))
@@ -63,7 +62,7 @@ def test_real_people_who_share_a_pattern_stay_strangers_and_most_are_recognised(
     marked = [palm_of(SHARED[name](picture, palm.roi, random)) for _, picture, palm in real_hands()]
     assert max(thenar.compare(*pair).score for pair in combinations(marked, 2)) < 0.3
     recognised = sum(matches(palm, sample) for palm, (sample, *_) in zip(marked, real_hands(), strict=True))
-    assert name not in SERVED or recognised >= 3
+    assert recognised >= 4
 
 
 def test_no_family_of_patterns_lets_a_stranger_in():
@@ -110,16 +109,28 @@ def test_an_unmoved_hand_matches_itself_in_other_light_and_cannot_enrol_twice():
 
 def test_a_sample_whose_creases_were_blanked_still_matches():
     random = np.random.default_rng(0)
-    assert sum(matches(palm, with_creases_blanked(sample, random)) for sample, _, palm in real_hands()) >= 4
+    assert all(matches(palm, with_creases_blanked(sample, random)) for sample, _, palm in real_hands())
 
 
-def test_a_dense_design_that_fills_a_ready_crop_is_refused():
-    crops = (with_henna(crop, WHOLE_PICTURE * len(crop), np.random.default_rng(0), 0.5) for crop in real_crops(4))
-    assert {refused(crop, "roi").code for crop in crops} == {"marked_palm"}
+def test_a_dense_design_that_fills_a_ready_crop_is_refused_or_seen_through():
+    random, crops = np.random.default_rng(0), real_crops(4)
+    found = [inspect([png(with_henna(crop, WHOLE_PICTURE * len(crop), random, 0.5))], "roi") for crop in crops]
+    assert {seen.refusal.code for seen in found if seen.refusal} == {"marked_palm"}
+    taken = [seen.palm for seen in found if not seen.refusal]
+    assert not any(matches(*pair) for pair in combinations(taken, 2))
 
 
 @pytest.mark.parametrize(("shown", "strength"), [(np.asarray, 1), (grey, 0.4)])
-def test_a_patterned_glove_is_refused(shown, strength):
+def test_a_patterned_glove_is_never_enrolled(shown, strength):
     seen = find_palm(hand(1)).skeleton  # under a pattern, the networks often give up first
     gloved = shown(in_a_glove(hand(1), palm_of(hand(1)).roi, np.random.default_rng(0), strength))
-    assert inspect_pictures([decode(png(gloved))], "hand", seen).refusal.code == "marked_palm"
+    found = inspect_pictures([decode(png(gloved))], "hand", seen)
+    assert (found.fit_to_enroll, found.advice.code) == (False, "marked_palm")
+
+
+def test_ink_is_left_out_of_the_lines_and_stays_in_the_stored_crop():
+    bare = palm_of(hand(1))
+    inked = palm_of(with_a_note(hand(1), bare.roi, np.random.default_rng(0)))
+    is_hidden = [palm.creases[0].palm & (palm.creases[0].map == 0) for palm in (bare, inked)]
+    assert is_hidden[1].sum() > is_hidden[0].sum() + 50
+    assert inked.crop[CORE].all()

@@ -9,18 +9,13 @@ from typer.main import get_command
 from thenar.cli.main import app
 
 PAGE = Path(__file__).parents[2] / "docs" / "command-line.md"
-SHARED_OPTIONS = {"--url", "--gallery", "--json", "--band"}  # the page describes them once
 
 
 def row_of(command):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
-    options = [
-        (each.secondary_opts or each.opts)[0] for each in command.params if each not in arguments and not each.hidden
-    ]
-    usage = " ".join(["thenar", command.name, *map(placeholder_of, arguments)])
+    usage = " ".join([command.name, *map(placeholder_of, arguments)])
     summary = re.split(r"(?<=\.)\s", command.help)[0]
-    listed = " ".join(option for option in options if option not in SHARED_OPTIONS)
-    return f"| `{usage}` | {summary}{f' `{listed}`' if listed else ''} |"
+    return f"| `{usage}` | {summary} |"
 
 
 def placeholder_of(argument):

@@ -105,7 +105,8 @@ def test_links_lead_somewhere(page):
 
 def test_each_error_code_has_one_row_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    rows = Counter(re.findall(r"^\|(?: \d{3} \|)? `([a-z_]+)` \|", manual, re.MULTILINE))
+    cells = re.findall(r"^\|(?: \d{3} \|)? ((?:`[a-z_]+`,? )+)\|", manual, re.MULTILINE)
+    rows = Counter(re.findall(r"[a-z_]+", " ".join(cells)))
     assert {code: rows[code] for code in (*get_args(ApiCode), *get_args(LocalCode)) if rows[code] != 1} == {}
 
 
@@ -119,5 +120,5 @@ def test_the_page_on_the_client_names_every_call():
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*\]\(docs/(.*)\)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(r"\(docs/(.*?)\)", (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2])
     assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))

@@ -244,7 +244,13 @@ class AuditEntry(Answer):
     key_id: KeyId | None = Field(description="Who made the change. Null for the service itself and its commands.")
     key_name: KeyName = Field(examples=["Reception"])
     request_id: str | None = Field(description="As in the log and `X-Request-ID`.", examples=["b1946ac92492d234"])
-    action: str = Field(description="What was done.", examples=["user.enroll"])
+    action: str = Field(
+        description="What was done. `user.` enroll, append, other_hand, replace, duplicate, rename, move, describe, "
+        "suspend, resume, validity, export, delete, revive or read. `gallery.` create, change, delete, rebuild, export "
+        "or restore. `link.` create, consent, end or revoke. `key.` create or revoke. `webhook.` create or delete. "
+        "`backup.` create or restore. `palm.delete`, `secret.rotate` or `ledger.apply`.",
+        examples=["user.enroll"],
+    )
     gallery: GalleryName | None
     user_id: UserId | None = Field(description="Their id at the time.")
     person_id: PersonId | None

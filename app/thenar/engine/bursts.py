@@ -14,7 +14,7 @@ from thenar.errors import UnusableImageError
 from thenar.imaging.acquisition import Capture, Shot, acquire, digest
 from thenar.imaging.palm import Palm
 from thenar.imaging.refusals import refusal
-from thenar.matching.merging import FRAMES_MERGED, samples_from
+from thenar.matching.merging import FRAMES_MERGED, frames_worth_merging, samples_from
 
 _MOST_SEARCHED = 3  # frames that are read as stills where no hand could be followed, as in a scanner
 
@@ -43,7 +43,7 @@ class _Collecting:
 @shortage_as_busy()
 def palms_in_burst(shots: Sequence[Shot], capture: Capture, *, most: int, live: bool) -> list[Palm]:
     """Up to `most` palms, each merged from one stretch of the burst. All show the same palm, and the best is first."""
-    frames, refusals = _judged(shots, capture, most * FRAMES_MERGED, live=live)
+    frames, refusals = _judged(shots, capture, most, live=live)
     if not frames and not live:
         frames = _read_as_stills(shots, capture, refusals)
     if not frames:
@@ -53,14 +53,15 @@ def palms_in_burst(shots: Sequence[Shot], capture: Capture, *, most: int, live: 
 
 
 def _judged(
-    shots: Sequence[Shot], capture: Capture, wanted: int, *, live: bool
+    shots: Sequence[Shot], capture: Capture, most: int, *, live: bool
 ) -> tuple[list[Palm], list[UnusableImageError]]:
-    """About so many palms, from frames all over the burst, and why the others gave none."""
+    """The frames for so many merged palms, from all over the burst, and why the others gave none."""
     goal = _Collecting()
-    judge, answers, position = Judge(goal, capture, live=live), [], 0
+    judge, answers, position, wanted = Judge(goal, capture, live=live), [], 0, most * FRAMES_MERGED
     while position < len(shots) and len(goal.palms) < wanted:
         before = len(goal.palms)
         answers.append(judge.see_shot(shots[position]))
+        wanted = frames_worth_merging(goal.palms) if most == 1 else wanted  # a sample serves for years
         is_fruitful = before < len(goal.palms) < wanted
         position += max(1, (len(shots) - 1 - position) // (wanted - len(goal.palms))) if is_fruitful else 1
     answers.append(judge.finish())

@@ -11,7 +11,7 @@ from thenar.engine.overlay import overlay
 from thenar.engine.reading import bands_of, blaming, read
 from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views, line_code
 from thenar.imaging.acquisition import Capture
 from thenar.imaging.palm import Palm
 from thenar.matching.comparer import Comparer, evidence_of
@@ -45,8 +45,7 @@ def compare(
         probe = read(second, capture, bands=bands)
     if len(sample.crop) != len(probe.crop):
         raise ThenarError("missing_band", "Both pictures need the same bands.")
-    sample_code, probe_code = line_code(sample), line_code(probe)
-    findings = Comparer(probe_code).findings(sample_code[None])
+    findings = Comparer(Views.of(probe)).findings(line_code(sample)[None])
     evidence = evidence_of(findings, samples=1)
     score = to_score(evidence)
     advice = advice_unless(score >= threshold, min(sample, probe, key=lambda palm: palm.quality))

@@ -88,7 +88,7 @@ def check_nobody_has(
     if not others:
         return
     for sample in samples:
-        comparer = Comparer(sample.lines)
+        comparer = Comparer(sample.views)
         best, other = max((comparer.evidence(lines), user_id) for user_id, lines in others.items())
         if to_score(best) >= identify_threshold(users) and (not own or comparer.evidence(lines_of(own)) < best):
             raise already_enrolled(sample.image, other)
@@ -129,7 +129,7 @@ def _place_anyhow(group: Group, known: Sequence[KnownPalm]) -> Placement:
 
 def _place_verified(showing: Group, known: Sequence[KnownPalm], user_id: str) -> Placement:
     """Appending is a verification of each picture or burst."""
-    if max(Comparer(sample.lines).score(lines_of(known)) for sample in showing) < VERIFY_THRESHOLD:
+    if max(Comparer(sample.views).score(lines_of(known)) for sample in showing) < VERIFY_THRESHOLD:
         _check_none_is_poor([showing])
         detail = f"This palm does not match user {user_id!r}. If it is their other hand, use other_hand=true."
         raise ThenarError("palm_mismatch", detail, image=showing[0].image)

@@ -16,7 +16,7 @@ from thenar.engine.showing import Look
 from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
 from thenar.features.extraction import Extractor, Probe
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views
 from thenar.features.methods import REGULARISATION, Method, MethodName
 from thenar.imaging.acquisition import Capture
 from thenar.imaging.crop import WHOLE_PICTURE
@@ -127,7 +127,7 @@ class Gallery:
         """Check that a palm is this user's."""
         own = self.lines(user_id)
         palm, threshold = self._tried(image, VERIFY_THRESHOLD if threshold is None else threshold)
-        score = Comparer(line_code(palm)).score(own)
+        score = Comparer(Views.of(palm)).score(own)
         return Verification(score, threshold, advice=advice_unless(score >= threshold, palm))
 
     def delete(self, user_id: str) -> None:

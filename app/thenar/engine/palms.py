@@ -23,7 +23,7 @@ class Sample(Probe):
 
     @classmethod
     def of(cls, probe: Probe, image: int) -> Self:
-        return cls(probe.hidden, probe.lines, probe.palm, probe.method, image)
+        return cls(probe.hidden, probe.views, probe.palm, probe.method, image)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def by_palm(samples: Sequence[Sample]) -> list[list[Sample]]:
 
 def nearest(samples: Sequence[Sample], known: Sequence[KnownPalm]) -> tuple[float, KnownPalm]:
     """The known palm that these samples of one palm match best, with the score."""
-    comparers = [Comparer(sample.lines) for sample in samples]
+    comparers = [Comparer(sample.views) for sample in samples]
     scored = [(max(comparer.score(palm.lines) for comparer in comparers), palm) for palm in known]
     return max(scored, key=lambda pair: pair[0])
 

@@ -1,6 +1,7 @@
 """All that is made from a crop: a template to enrol, or a probe to search with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +27,17 @@ class Template:
 
 
 @dataclass(frozen=True, eq=False)
-class Probe(Template):
+class Probe:
     """A palm with its features."""
 
+    hidden: Floats
+    views: line_code.Views
     palm: Palm
     method: Method
+
+    @cached_property
+    def lines(self) -> Codes:
+        return self.views.packed()
 
     def reframed(self, *, finely: bool) -> Floats:
         """Hidden vectors [framings, HIDDEN_NODES] of the palm square, shifted.
@@ -54,7 +61,7 @@ class Extractor:
 
     def probe(self, palm: Palm) -> Probe:
         squares = np.stack([filled(band[CORE]) for band in palm.crop])
-        return Probe(self._method.hidden(squares[None])[0], line_code.line_code(palm), palm, self._method)
+        return Probe(self._method.hidden(squares[None])[0], line_code.Views.of(palm), palm, self._method)
 
 
 def _framed(bands: Floats, right: int, down: int) -> Floats:

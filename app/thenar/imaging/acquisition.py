@@ -76,8 +76,7 @@ def inspect_pictures(bands: Sequence[Picture], capture: Capture, hand: Skeleton 
     except UnusableImageError as error:
         skeleton = error.skeleton if isinstance(error, PostureError) else None
         return Inspection(None, _bad_light(bands[0].pixels, skeleton) or error.with_traceback(None), size, skeleton)
-    palm = replace(palm, size=size, digest=digest([band.file for band in bands]))
-    palm = palm.assessed(is_unsure=sighting is not None and not sighting.is_sure)
+    palm = replace(palm, size=size, digest=digest([band.file for band in bands])).assessed()
     fault = refusal(palm.weakness) if palm.quality < LEAST_QUALITY else None
     return Inspection(palm, fault, size, sighting.skeleton if sighting else None)
 
@@ -107,7 +106,7 @@ def _cut_hand(pictures: Sequence[Picture], hand: Skeleton | None) -> tuple[Palm,
         if seen := Sighting.of(hand) if hand else find_palm(picture.pixels):
             place = (seen.square.corners + 0.5) / picture.pixels.shape[1::-1]
             crop = np.stack([_band_at(place, band, seen.skeleton) for band in pictures])
-            return Palm(crop, place.astype(np.float32), hand=seen.hand), seen
+            return Palm(crop, place.astype(np.float32), hand=seen.hand, is_unsure=not seen.is_sure), seen
     raise _why_no_hand(pictures[0].pixels)
 
 

@@ -17,6 +17,7 @@ CORE_SIZE = 128
 CLOSE_SIZE = 160  # the palm square with room to realign it: all that is cut where the palm's bounds are unknown
 CROP_SIZE = 224
 UNSEEN = 0
+LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise in shadows from being magnified
 
 # A crop's place is where the corners of its core lay, clockwise from the top left, as shares of the picture's size.
 WHOLE_PICTURE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)

@@ -36,6 +36,7 @@ class Palm:
     quality: float = 1.0  # 0 to 1
     hand: Hand | None = None  # as it looks in the picture; a ready crop does not tell
     digest: bytes = field(default=bytes(32), repr=False)  # SHA-256 of the files, by which a retry is known
+    is_unsure: bool = False  # whether the finder doubted that it is a palm, which holds its quality down
 
     @property
     def roi(self) -> Doubles:
@@ -63,18 +64,13 @@ class Palm:
         return min(bands, key=lambda quality: quality.figure)
 
     @property
-    def is_unsure(self) -> bool:
-        """Whether the finder doubted that this is a palm, and held its quality down."""
-        return self.quality == UNSURE_QUALITY
-
-    @property
     def weakness(self) -> ApiCode:
         """What to change for a better picture."""
-        return "back_of_hand" if self.is_unsure else self.forecast.weakness
+        return "back_of_hand" if self.is_unsure and self.quality == UNSURE_QUALITY else self.forecast.weakness
 
-    def assessed(self, *, is_unsure: bool = False) -> Self:
+    def assessed(self) -> Self:
         """With the quality that is forecast for it."""
-        palm = replace(self, quality=min(self.forecast.figure, UNSURE_QUALITY if is_unsure else 1))
+        palm = replace(self, quality=min(self.forecast.figure, UNSURE_QUALITY if self.is_unsure else 1))
         vars(palm).update(creases=self.creases, forecast=self.forecast)  # the crop is the same
         return palm
 

@@ -13,14 +13,15 @@ import numpy as np
 
 from thenar.common.arrays import Pixels
 from thenar.common.fitted import Perceptron, coefficients
+from thenar.common.planes import TINY, blurred, quantile
 from thenar.errors import ApiCode
-from thenar.imaging.creases import TINY, Creases, blurred, directions, quantile
+from thenar.imaging.creases import Creases, directions
 from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, is_wide
 
 PERFECT_AGREEMENT = 32  # that earns the quality 1
 LEAST_QUALITY = 0.08  # below it a real palm hardly ever matches
 UNSURE_QUALITY = 0.25  # at most, where the finder doubts that it is a palm: enough to try, and not to enrol
-ENROLMENT_QUALITY = 0.3  # a poorer sample would often lock its owner out, and for good
+ENROLMENT_QUALITY = 0.34  # a poorer sample would often lock its owner out, and for good
 SOUND_QUALITY = 0.58  # from here on, a failure to match is not the picture's fault
 
 _LEAST_SIDE = 30  # pixels across the palm in the picture
@@ -37,6 +38,7 @@ class Shortfalls(NamedTuple):
     too_dark: float
     glare: float
     flicker: float
+    marked_palm: float
 
 
 class Texture(NamedTuple):
@@ -57,7 +59,7 @@ class Texture(NamedTuple):
 
 
 SIGNS = Shortfalls._fields + Texture._fields
-_MUCH = Shortfalls(too_small=0.5, too_dark=0.7, glare=0.2, flicker=0.2)
+_MUCH = Shortfalls(too_small=0.5, too_dark=0.7, glare=0.2, flicker=0.2, marked_palm=0.3)
 _MUCH_BLUR = 1.2
 _TWO_TONES = 1.39  # sparseness: 1.44 in noise, more in skin, and less where a glove or a dense design hides it
 
@@ -84,6 +86,7 @@ def assess(band: Pixels, creases: Creases, side: float) -> Quality:
         "too_dark": shortfalls.too_dark / _MUCH.too_dark,
         "glare": shortfalls.glare / _MUCH.glare,
         "flicker": shortfalls.flicker / _MUCH.flicker,
+        "marked_palm": shortfalls.marked_palm / _MUCH.marked_palm,
         "too_blurry": max(-min(texture.broad, texture.middle) / _MUCH_BLUR, 0) + 0.2,  # also where nothing else is
     }
     worst = max(severities, key=severities.__getitem__)
@@ -93,12 +96,13 @@ def assess(band: Pixels, creases: Creases, side: float) -> Quality:
 
 def _pattern(shortfalls: Shortfalls, texture: Texture) -> ApiCode | None:
     """What shows in place of skin. The forecast knows palms alone, and anything can be sent as a ready crop."""
-    is_ruled = shortfalls.flicker > 0.6 or texture.wrinkles > 0.8
+    hidden = shortfalls.flicker + shortfalls.marked_palm
+    is_ruled = hidden > (0.2 if texture.straightness < 0.45 else 0.6) or texture.wrinkles > 0.8
     is_blank = texture.contrast < -4.3 and (shortfalls.flicker > 0.2 or texture.flatness > 0.8)
-    is_grain = texture.fine > (0 if texture.straightness < 0.46 else 0.6)  # skin's power falls, and grain's rises
+    is_grain = texture.finest > 0 or texture.fine > (0 if texture.straightness < 0.46 else 0.6)  # skin's power falls
     if not texture.is_wide and (is_ruled or is_blank or is_grain):
         return "no_texture"
-    return "marked_palm" if 0 < texture.sparseness < _TWO_TONES else None
+    return "marked_palm" if 0 < texture.sparseness < _TWO_TONES or shortfalls.marked_palm > 0.5 else None
 
 
 @cache
@@ -109,17 +113,19 @@ def _forecast() -> Perceptron:
 def signs_of(band: Pixels, creases: Creases, side: float) -> tuple[Shortfalls, Texture]:
     core = band[CORE]
     skin = core[core != UNSEEN]
-    inner = cv2.erode((creases.map != 0).view(np.uint8), np.ones((5, 5), np.uint8)) > 0  # the rim has stray edges
+    bare = creases.map != 0
+    inner = bare & (cv2.erode(creases.palm.view(np.uint8), np.ones((5, 5), np.uint8)) > 0)  # the rim has stray edges
     shortfalls = Shortfalls(
         too_small=max(np.log(CORE_SIZE / side), 0),
         too_dark=max(np.log(_WELL_LIT / skin.mean()), 0),
         glare=np.count_nonzero(skin >= WHITE) / skin.size,
         flicker=max(creases.banding**2 - 0.2, 0),
+        marked_palm=1 - np.count_nonzero(bare) / (np.count_nonzero(creases.palm) + TINY),
     )
     depths = abs(creases.map[inner])
     usual = quantile(depths, 0.5) + TINY
     evened = np.arcsinh(creases.map / np.float32(2 * usual))
-    vectors = directions(evened, evened)
+    vectors = directions(evened)
     turned = vectors.view(np.complex64)[inner]
     near, far = (abs(blurred(vectors, reach).view(np.complex64)[inner]) for reach in (0.9, 3))
     power = np.log(creases.spectrum + TINY)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from thenar.common.arrays import Floats
+from thenar.common.planes import blurred
 from thenar.features.line_code import CLOSE, WIDE, View, crease_maps, line_maps
-from thenar.imaging.creases import blurred
 from thenar.matching import score
 from thenar.matching.agreement import Agreement, trust_between
 from thenar.matching.alignment.elastic import Warpable, elastic_field
@@ -50,7 +50,7 @@ class Findings:
     def beyond_patterns(self) -> float:
         if self.measures is None:
             return self.likeness
-        return score.beyond_patterns(self.measures, is_wide=self.view == WIDE, mirrored=self.mirrored)
+        return score.beyond_patterns(self.measures, mirrored=self.mirrored)
 
     @property
     def evidence(self) -> float:
@@ -93,10 +93,10 @@ def layers(sample: np.void, probe: ProbeView, pose: Floats) -> Iterator[Findings
         agreement, is_wide, measures = with_lines(aligned), probe.view == WIDE, None
         if score.likeness(agreement, is_wide=is_wide, mirrored=probe.mirrored) > score.WORTH_MEASURING:
             own, (other, shown) = crease_maps(sample["maps"]), (plane.at(field) for plane in probe.creases)
-            seen = (own != 0) & (shown > 0.95)
+            seen = (own != 0) & (shown > 0.7)
             first = Maps(lines * seen, own * seen, sample["contrast"])
             second = Maps(aligned * seen, other * seen, probe.code["contrast"])
-            measures = measures_of(first, second, agreement)
+            measures = measures_of(first, second, agreement, is_wide=is_wide)
         yield Findings(probe.view, probe.mirrored, pose, field, agreement, measures)
 
         rest = rest - aligned * blurred(rest * aligned, 2).clip(0) / (blurred(aligned**2, 2) + 0.01)

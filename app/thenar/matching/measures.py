@@ -11,11 +11,14 @@ import cv2
 import numpy as np
 
 from thenar.common.arrays import Floats, Mask
-from thenar.imaging.creases import MAP_SIZE, TINY, blurred, directions, quantile, straightness
+from thenar.common.planes import TINY, blurred, quantile
+from thenar.imaging.creases import MAP_SIZE, directions, straightness
+from thenar.matching.long_lines import like_a_palms, shared_long_lines
 
 _Y, _X = np.indices((MAP_SIZE, MAP_SIZE), np.float32) / MAP_SIZE - 0.5
 _RIM = np.hypot(_X, _Y) > 0.29
 _NEARBY = np.ones((5, 5), np.uint8)
+_DEEP = 1.7  # in a crease map: the marks, and the deepest creases
 
 
 class Maps(NamedTuple):
@@ -37,78 +40,89 @@ class Measures(NamedTuple):
     best_patches: float  # in the patch that a tenth exceed
     fine_detail: float  # of the creases' finest part; pictures so clear have no excuse for skin that disagrees
     broad_shading: float
-    ridges: float  # of the long dark lines
+    shading_met: float  # how much of one's the other has, in the better direction: one-sided marks are no threat
     # What the shared lines are like:
-    depth: float  # a logarithm, as are the next two
+    fine_share: float  # of their energy; a logarithm, as are the next three
+    broad_share: float
+    depth: float
     prominence: float  # their depth over the skin's usual contrast
-    sparseness: float  # the shared energy's mean square over its squared mean
     straightness: float
+    longest_lines: float  # the strength that a fiftieth of the palm exceeds: a palm has a few strong, long lines
+    lesser_lines: float  # and that three tenths exceed: a pattern has many
+    course: float  # how far they run as a palm's do; 0 in a close view, which may lie any way up
     # What is not shared:
     unshared_lines: float  # the straightness of the pictures' difference, which is low for noise
-    faint_lines_met: float  # how much of one palm's fainter lines the other shows, in the better direction
+    # How much was compared:
+    area: float  # a share of the map
+    is_wide: float
 
 
-def measures_of(first: Maps, second: Maps, agreement: float) -> Measures:
+def measures_of(first: Maps, second: Maps, agreement: float, *, is_wide: bool) -> Measures:
     seen, votes = first.creases != 0, first.lines * second.lines
-    inner = cv2.erode(seen.view(np.uint8), _NEARBY) > 0
-    a, b = (_unit(blurred(maps.creases, 0.7) * seen) for maps in (first, second))
-    both, energy = a + b, blurred(a * a + b * b, 1.5)
-    is_lined = cv2.dilate((both > quantile(both[seen], 0.8)).view(np.uint8), _NEARBY) > 0
     patches = (blurred(votes, 3) / np.sqrt(blurred(first.lines**2, 3) * blurred(second.lines**2, 3) + 1e-3))[seen]
-    shared = blurred(first.creases * second.creases, 1)[seen].clip(0)
-    deepest = quantile(shared, 0.97) + 0.1
-    ridges, other_ridges = _ridges(first.creases) * inner, _ridges(second.creases) * inner
+    smooth = [blurred(maps.creases, 1) * seen for maps in (first, second)]
+    fine = _products(first.creases - smooth[0], second.creases - smooth[1])
+    broad = _products(*(blurred(plane, 1.7) * seen for plane in smooth))
+    shared = first.creases * second.creases
+    energy = max(float(shared.sum()), TINY)
+    prominence = math.log(max(quantile(blurred(shared, 1)[seen], 0.97), 0) + 0.1) / 2
+    a, b = (plane / np.float32(np.linalg.norm(plane) + TINY) for plane in smooth)
+    on_skin, in_calm = _between_the_lines(votes, first.creases, second.creases, seen)
+    vectors, long_lines = directions(a, b), shared_long_lines(first.creases, second.creases, seen)
     return Measures(
         agreement=agreement,
-        on_skin=_significance(votes[seen & ~is_lined]),
-        in_calm=_significance(votes[seen & (energy < quantile(energy[seen], 0.45))]),
+        on_skin=on_skin,
+        in_calm=in_calm,
         on_rim=_significance(votes[_RIM]),
         usual_patches=quantile(patches, 0.5),
         best_patches=quantile(patches, 0.9),
-        fine_detail=_correlation(*((maps.creases - blurred(maps.creases, 1))[seen] for maps in (first, second))),
-        broad_shading=_correlation(*(blurred(maps.creases, 2)[seen] for maps in (first, second))),
-        ridges=_correlation(ridges, other_ridges),
-        depth=math.log(deepest * first.contrast * second.contrast + TINY) / 2,
-        prominence=math.log(deepest) / 2,
-        sparseness=math.log((shared.size * (shared @ shared) + TINY) / (shared.sum() ** 2 + TINY)),
-        straightness=straightness(directions(a, b)),
-        unshared_lines=straightness(directions(a - b, a - b)),
-        faint_lines_met=max(_lines_met(ridges, other_ridges, inner), _lines_met(other_ridges, ridges, inner)),
+        fine_detail=fine.correlation,
+        broad_shading=broad.correlation,
+        shading_met=math.tanh(broad.shared / min(broad.first, broad.second)),
+        fine_share=_log_share(fine.shared / energy),
+        broad_share=_log_share(broad.shared / energy),
+        depth=prominence + math.log(first.contrast * second.contrast + TINY) / 2,
+        prominence=prominence,
+        straightness=straightness(vectors),
+        longest_lines=quantile(long_lines, 0.98),
+        lesser_lines=quantile(long_lines, 0.7),
+        course=like_a_palms(vectors) if is_wide else 0,
+        unshared_lines=straightness(directions(a - b)),
+        area=np.count_nonzero(seen) / seen.size,
+        is_wide=is_wide,
     )
 
 
-def _ridge_filter(heading: float) -> Floats:
-    """It answers to a long dark line that runs that way."""
-    y, x = np.mgrid[-5:6, -5:6]
-    along, across = x * np.cos(heading) + y * np.sin(heading), y * np.cos(heading) - x * np.sin(heading)
-    narrow, broad = (np.exp(-((along / 3.2) ** 2 + (across / width) ** 2) / 2) for width in (0.8, 2))
-    return (narrow / narrow.sum() - broad / broad.sum()).astype(np.float32)
+def _between_the_lines(votes: Floats, first: Floats, second: Floats, seen: Mask) -> tuple[float, float]:
+    """The agreement away from the darkest lines, and where there is least contrast. Marks do not count among either."""
+    skin = seen & (np.maximum(first, second) < _DEEP)
+    a, b = (blurred(creases * skin, 0.8) for creases in (first, second))
+    both, contrast = a + b, blurred(a * a + b * b, 1.2)
+    is_lined = cv2.dilate((both > quantile(both[skin], 0.8)).view(np.uint8), _NEARBY) > 0
+    is_calm = contrast < quantile(contrast[skin], 0.45)
+    return _significance(votes[skin & ~is_lined]), _significance(votes[skin & is_calm])
 
 
-_RIDGE_FILTERS = [_ridge_filter(heading) for heading in np.arange(6) * np.pi / 6]
+class _Products(NamedTuple):
+    """Of two maps: each with itself, and one with the other."""
+
+    first: float
+    second: float
+    shared: float
+
+    @property
+    def correlation(self) -> float:
+        return self.shared / math.sqrt(self.first * self.second)
 
 
-def _ridges(creases: Floats) -> Floats:
-    """[headings, size, size]: how much of a long dark line runs each way through each pixel."""
-    evened = np.arcsinh(creases / 2)
-    return np.array([cv2.filter2D(evened, -1, kernel) for kernel in _RIDGE_FILTERS], np.float32)
+def _products(first: Floats, second: Floats) -> _Products:
+    own, other = (float(np.vdot(plane, plane)) + TINY for plane in (first, second))
+    return _Products(own, other, float(np.vdot(first, second)))
 
 
-def _lines_met(own: Floats, other: Floats, seen: Mask) -> float:
-    """How far the other's ridges meet the lines that come next after the strongest."""
-    own, other = (_unit(ridges).reshape(len(ridges), -1) for ridges in (own, other))
-    strength, area = own.max(axis=0), np.count_nonzero(seen)
-    places = np.argsort(-strength)[area // 25 : area // 7]
-    return float(other[own[:, places].argmax(axis=0), places].sum() / (strength[places].sum() + TINY))
+def _log_share(share: float) -> float:
+    return math.log(min(max(share, 0), 1) + 0.01)
 
 
 def _significance(votes: Floats) -> float:
     return float(votes.sum() / np.sqrt(votes @ votes + 1))
-
-
-def _correlation(first: Floats, second: Floats) -> float:
-    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + TINY))
-
-
-def _unit(values: Floats) -> Floats:
-    return values / np.float32(np.linalg.norm(values) + TINY)

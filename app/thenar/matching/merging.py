@@ -1,5 +1,6 @@
 """Several frames of one palm, aligned and averaged into one crop. The lines add up, and the noise does not."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,10 +21,16 @@ from thenar.matching.score import likeness
 
 FRAMES_MERGED = 8  # more add little, and take time
 
+_ENOUGH_QUALITY = 2.4  # the sum over the frames
 _FEWEST_MERGED = 4  # for a sample of their own
 _NEARLY_BEST = 0.9  # share of the best frame's quality
 _SHADING = (15, 15)  # pixels; what is broader changes as the hand moves, and is taken from one frame
-_UNMOVED = np.eye(2, 3, dtype=np.float32)
+
+
+def frames_worth_merging(so_far: Sequence[Palm]) -> int:
+    """The poorer the frames, the more each further one adds."""
+    total = sum(frame.quality for frame in so_far)
+    return min(math.ceil(_ENOUGH_QUALITY * len(so_far) / total), FRAMES_MERGED) if total else FRAMES_MERGED
 
 
 def merged(frames: Sequence[Palm]) -> Palm:
@@ -39,7 +46,7 @@ def merged(frames: Sequence[Palm]) -> Palm:
         return middle
     bands = enumerate(middle.crop)
     crop = np.stack([_averaged(band, [(frame.crop[n], field) for frame, field in fitted]) for n, band in bands])
-    return replace(middle, crop=crop).assessed(is_unsure=middle.is_unsure)
+    return replace(middle, crop=crop).assessed()
 
 
 def samples_from(frames: Sequence[Palm], most: int) -> list[Palm]:

@@ -3,7 +3,6 @@
 Evidence is in tenfolds: at 5, one stranger in 100,000 does as well, at most.
 """
 
-import math
 from functools import cache
 
 from thenar.common.fitted import Perceptron, coefficients
@@ -11,10 +10,6 @@ from thenar.matching.measures import Measures
 
 WORTH_MEASURING = 1.0  # the likeness below which a pair has no evidence for a pattern to explain
 CREDIT = 1.3  # the most that measures add to the likeness, since they also stop most strangers who merely look alike
-
-# Under patterns the scale is measured, and promised, this far. Beyond it the model gives way to the likeness, or a
-# large gallery's threshold would turn away members whose palms are plainly bare.
-_MEASURED, _STEEPNESS, _PLAINLY_BARE = 5.5, 4, 7
 
 
 def likeness(agreement: float, *, is_wide: bool, mirrored: bool) -> float:
@@ -25,13 +20,11 @@ def likeness(agreement: float, *, is_wide: bool, mirrored: bool) -> float:
     )
 
 
-def beyond_patterns(measures: Measures, *, is_wide: bool, mirrored: bool) -> float:
+def beyond_patterns(measures: Measures, *, mirrored: bool) -> float:
     """The evidence against a stranger under the same lamp, shadow, glass or design."""
-    evidence = float(_patterns("wide" if is_wide else "close")(measures))
-    evidence += coefficients("score")["likeness"]["mirrored"] * mirrored
-    return math.inf if evidence > _PLAINLY_BARE else max(evidence, _MEASURED + _STEEPNESS * (evidence - _MEASURED))
+    return float(_patterns()(measures)) + coefficients("score")["likeness"]["mirrored"] * mirrored
 
 
 @cache
-def _patterns(view: str) -> Perceptron:
-    return Perceptron.from_json(coefficients("score")[view], Measures._fields)
+def _patterns() -> Perceptron:
+    return Perceptron.from_json(coefficients("score")["patterns"], Measures._fields)

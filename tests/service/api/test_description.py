@@ -159,7 +159,7 @@ def test_each_sample_request_gets_its_sample_answer(tmp_path):
             check(admin, route)
 
 
-def test_every_error_code_has_a_status_and_a_meaning_in_the_manual():
+def test_every_error_code_has_a_meaning_and_its_status_is_in_the_manual():
     assert error_reference.PAGE.read_text("utf-8") == error_reference.current_page(), error_reference.__doc__
     assert set(STATUS_OF) == set(get_args(ApiCode))
 

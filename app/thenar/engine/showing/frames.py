@@ -7,7 +7,7 @@ from functools import cached_property
 
 from thenar.common.arrays import Pixels
 from thenar.engine.advice import advice_for
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views, line_code
 from thenar.imaging.acquisition import Inspection, inspect_pictures
 from thenar.imaging.decoding.files import Picture
 from thenar.imaging.finding.fingers import OPEN_HAND, is_closed, is_open, raised_fingers
@@ -89,7 +89,7 @@ class ShownPalm:
             self._strange = frame.skins
             return Sameness.STRANGE
         self._skins, best, palm = frame.skins, self._best, frame.usable
-        if best and palm and Comparer(line_code(palm)).score(line_code(best)[None]) >= SAME_PALM_SCORE:
+        if best and palm and Comparer(Views.of(palm)).score(line_code(best)[None]) >= SAME_PALM_SCORE:
             return Sameness.SAME
         self._best = None
         is_clear = best and palm and not (advice_for(best) or advice_for(palm))

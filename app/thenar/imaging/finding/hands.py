@@ -8,14 +8,18 @@ import numpy as np
 from thenar.common.arrays import Doubles
 from thenar.imaging.decoding.files import WORKING_SIDE
 from thenar.imaging.finding.networks import KNUCKLES, Scene, Skeleton, propose, room_for, skeleton_in
-from thenar.imaging.finding.posture import palm_square
+from thenar.imaging.finding.posture import is_surely_a_palm, palm_square
 from thenar.imaging.geometry import Square, whole
 
 _LEAST_PRESENCE = 0.8
 _DETECTOR_SIDE = 96  # pixels of the picture's shorter side; that finds a palm square of a tenth of it
+_GLANCE_SIDE = 64
 
 
 def at_first_sight(scene: Scene) -> list[Skeleton]:
+    """A palm that is held up in daylight shows at half the cost."""
+    if not scene.toned and any(map(is_surely_a_palm, near := _detected(scene, _GLANCE_SIDE))):
+        return near
     return _detected(scene, _DETECTOR_SIDE)
 
 

@@ -110,7 +110,7 @@ def _searched(probe: Probe, gallery: Gallery) -> tuple[list[Candidate], bool]:
 
 
 def _scores(probe: Probe, user_ids: Sequence[str], gallery: Gallery) -> list[Candidate]:
-    comparer = Comparer(probe.lines)
+    comparer = Comparer(probe.views)
     return [Candidate(user_id, comparer.score(gallery.lines(user_id))) for user_id in user_ids]
 
 

@@ -15,6 +15,7 @@ from thenar.lab.drawing.patterns import Pattern, between
 from thenar.lab.drawing.spoiling import to_pixels
 
 _CORE = (WHOLE_PICTURE.astype(np.float64) - 0.5) * CORE_SIZE + CROP_SIZE / 2
+_PLACES = np.dstack(np.indices((CROP_SIZE, CROP_SIZE), np.float32)[::-1])
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,15 @@ def relit(palm: Palm, random: Generator) -> Palm:
         return to_pixels(0.9 * skin * np.exp(x * cv2.Sobel(relief, -1, 1, 0) + y * cv2.Sobel(relief, -1, 0, 1) + shade))
 
     return _changed(palm, lit)
+
+
+def flexed(palm: Palm, random: Generator) -> Palm:
+    """As when the hand is cupped, or the thumb has moved."""
+    bends = random.normal(0, between(random, 1.5, 4), (random.integers(4, 8),) * 2 + (2,)).astype(np.float32)
+    field = cv2.resize(bends, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC) + _PLACES
+    return _changed(
+        palm, lambda skin: to_pixels(cv2.remap(skin, field, None, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT))
+    )
 
 
 def unmoved(palm: Palm, random: Generator) -> Palm:

@@ -30,7 +30,7 @@ class Source:
     @property
     def effort(self) -> int:
         """How many patterns are tried on it. Films are what a door sees, and ready crops show the least skin."""
-        return {"takes": 1200, "roi": 1100, "hand": 400, "drawn": 400}[self.kind]
+        return {"takes": 8000, "roi": 1800, "hand": 1200, "drawn": 800}[self.kind]
 
     @property
     def weight(self) -> int:
@@ -61,18 +61,20 @@ def observe(source: Source) -> dict[str, np.ndarray]:
 def observations_of(people: list[Person], effort: int) -> Observations:
     seen, dice = Observations(), np.random.default_rng(len(people))
     returning = [person for person in people if person.probes]
-    for person in returning:
+    for person in people:
         seen.owners.extend(trials.owner(person, dice))
+    for person in returning:
         for palm, agreement in trials.forecasts(person, FITTED[dice.integers(len(FITTED))], dice):
             shortfalls, texture = signs_of(palm.crop[0], palm.creases[0], palm.side)
             seen.pictures.append((*shortfalls, *texture, agreement))
     seen.other_hands.extend(trials.other_hands(people))
     for number in range(effort if len(people) > 1 else 0):
         family = FITTED[dice.integers(len(FITTED))]
-        seen.strangers_under_patterns.extend(map(next, trials.strangers(people, 4, family, dice)))
-        if number % 50 == 0:
+        pairs = trials.strangers(people, 3, family, dice, is_faded=number % 19 == 18)
+        seen.strangers_under_patterns.extend(map(next, pairs))
+        if number % 60 == 0:
             seen.strangers.extend(map(next, trials.strangers(people, 20, None, dice)))
-        if number % 5 == 0 and returning:
+        if number % 6 == 0 and returning:
             seen.owners_under_patterns.extend(
                 trials.owner_under(returning[dice.integers(len(returning))], family, dice)
             )

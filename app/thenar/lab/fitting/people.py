@@ -31,6 +31,7 @@ class Person:
     name: str
     samples: list[Palm]
     probes: list[Palm]
+    visits: int = 1  # over which the probes are spread, in order
 
 
 def half_of(folders: Sequence[Item], half: Half) -> list[Item]:
@@ -69,7 +70,7 @@ def _filmed(files: list[Path]) -> Person:
         stills = [take[at] for at in np.linspace(0, len(take) - 1, _STILLS).astype(int)]
         bursts = [take[start : start + _BURST] for start in range(0, len(take) - _BURST // 2, _BURST)]
         probes += _read([*stills, *bursts], "hand")
-    return Person(files[0].parent.name, samples, probes)
+    return Person(files[0].parent.name, samples, probes, len(later) or 1)
 
 
 def _read(images: Sequence[Path | list[Path]], capture: Capture) -> Iterator[Palm]:

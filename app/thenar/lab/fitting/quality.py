@@ -8,7 +8,7 @@ from thenar.common.arrays import Doubles
 from thenar.imaging.quality import PERFECT_AGREEMENT, SIGNS
 from thenar.lab.fitting.descent import fit_perceptron
 
-_HINGES, _WEIGHTS = (-1, -1, -1), 20
+_HINGES, _WEIGHTS = (-1,) * 4, 24
 _USUAL_ERROR = 3  # a larger one pulls no harder, since a palm that is held another way also fails
 
 
@@ -21,4 +21,4 @@ def fit_quality(pictures: Doubles) -> dict[str, Any]:
         lengths = np.hypot(errors, _USUAL_ERROR)
         return float(lengths.sum()), errors / lengths
 
-    return fit_perceptron(signs, loss, _HINGES, _WEIGHTS, decay=0.1).to_json(SIGNS)
+    return fit_perceptron(signs, loss, _HINGES, _WEIGHTS, decay=10).to_json(SIGNS)

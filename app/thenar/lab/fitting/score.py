@@ -6,18 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from thenar.common.arrays import Doubles
+from thenar.common.arrays import Doubles, Mask
 from thenar.common.fitted import Perceptron
 from thenar.lab.fitting.descent import fit_perceptron
 from thenar.matching.measures import Measures
-from thenar.matching.score import WORTH_MEASURING
 
 Pairs = np.ndarray  # of `observations.PAIR`
 
-_HINGES = (-1, -1, -1, 1, 1)  # mostly vetoes, so that what is unlike all that was seen gets little evidence
-_WEIGHTS = 26  # of each view
-_ADMITTING, _MARKED = 20, 0.3  # the cost of admitting a stranger and of missing a marked owner, over a bare one's
+_HINGES = (-1,) * 5  # all are vetoes, so that what is unlike all that was seen gets little evidence
+_WEIGHTS, _DECAY = 44, 14
+_ADMITTING = 6  # the cost of admitting a stranger, over that of missing an owner
 _CLEAR = 6  # the output that an owner should reach, where strangers stay below 0
+_JITTER = 0.4  # of their own spread. Few strangers are dangerous, and unshaken they would be learnt by heart.
+_DANGEROUS, _HOPEFUL = 2.3, 3  # the likenesses from which a stranger must be stopped, and an owner may match
+# The exponential tail holds on unseen people as far as it can be measured, to about this evidence. Vetoes put a
+# ceiling on strangers, so the scale is drawn steeper through that point: more cautious below it, and bolder above.
+_ANCHOR, _QUICKENING = 3.7, 3
 
 
 class Tail(NamedTuple):
@@ -38,24 +42,22 @@ class Tail(NamedTuple):
 
 def fit_score(seen: dict[str, Pairs]) -> dict[str, Any]:
     likeness = _likeness(seen["strangers"], seen["other_hands"])
-    fitted: dict[str, Any] = {"likeness": {name: round(value, 3) for name, value in likeness.items()}}
-    for view, is_wide in (("wide", True), ("close", False)):
-        names = "owners", "owners_under_patterns", "strangers", "strangers_under_patterns"
-        owners, marked, bare, patterned = (seen[name]["measures"][seen[name]["is_wide"] == is_wide] for name in names)
-        chance, match = (
-            (evidence - likeness["constant"] - is_wide * likeness["wide"]) / likeness["agreement"]
-            for evidence in (WORTH_MEASURING, 3)
-        )
-        strangers = np.vstack([bare, patterned])
-        groups = (
-            pairs[pairs[:, 0] > least] for pairs, least in ((owners, match), (marked, match), (strangers, chance))
-        )
-        model = _discriminant(*groups, weights=_WEIGHTS)
-        # Only a pair that agrees well enough needs this model to stop it.
-        tail = Tail.of(np.where(patterned[:, 0] > chance, model(patterned), -1e9), share=0.003)
-        scaled = replace(model, slopes=model.slopes / tail.tenfold, constant=tail.evidence(model.constant))
-        fitted[view] = scaled.to_json(Measures._fields)
-    return fitted
+
+    def above(pairs: Pairs, evidence: float) -> Mask:
+        rise = likeness["agreement"] * pairs["measures"][:, 0] + likeness["wide"] * pairs["is_wide"]
+        return likeness["constant"] + rise > evidence
+
+    owners = np.concatenate([seen["owners"], seen["owners_under_patterns"]])
+    patterned = seen["strangers_under_patterns"]
+    strangers = np.concatenate([seen["strangers"], patterned])
+    model = _discriminant(
+        owners["measures"][above(owners, _HOPEFUL)], strangers["measures"][above(strangers, _DANGEROUS)]
+    )
+    tail = Tail.of(np.where(above(patterned, _DANGEROUS), model(patterned["measures"]), -1e9), share=0.003)
+    constant = _ANCHOR + _QUICKENING * (tail.evidence(model.constant) - _ANCHOR)
+    scaled = replace(model, slopes=_QUICKENING * model.slopes / tail.tenfold, constant=constant)
+    rounded = {name: round(value, 3) for name, value in likeness.items()}
+    return {"likeness": rounded, "patterns": scaled.to_json(Measures._fields)}
 
 
 def _likeness(strangers: Pairs, other_hands: Pairs) -> dict[str, float]:
@@ -68,14 +70,15 @@ def _likeness(strangers: Pairs, other_hands: Pairs) -> dict[str, float]:
     return {"constant": tail.evidence(0), **{name: float(gain / tail.tenfold) for name, gain in gains.items()}}
 
 
-def _discriminant(owners: Doubles, marked: Doubles, strangers: Doubles, *, weights: int) -> Perceptron:
+def _discriminant(owners: Doubles, strangers: Doubles) -> Perceptron:
     """A stranger's loss is exponential at first, since the few highest set the scale."""
-    costs = np.r_[np.ones(len(owners)), np.full(len(marked), _MARKED)]
+    shaken, spread = np.vstack([strangers] * 2), np.linalg.cholesky(np.cov(strangers[:, :-1].T))  # the last is the view
+    shaken[:, :-1] += _JITTER * np.random.default_rng(0).normal(size=shaken[:, :-1].shape) @ spread.T
 
     def loss(outputs: Doubles) -> tuple[float, Doubles]:
-        shortfall, high = (_CLEAR - outputs[: len(costs)]) / 1.5, outputs[len(costs) :]
+        shortfall, high = (_CLEAR - outputs[: len(owners)]) / 1.5, outputs[len(owners) :]
         pulls = _ADMITTING * np.exp(np.minimum(high, 1))
-        total = costs @ np.logaddexp(0, shortfall) + pulls @ np.maximum(high, 1)
-        return float(total), np.r_[-costs * expit(shortfall) / 1.5, pulls]
+        total = np.logaddexp(0, shortfall).sum() + pulls @ np.maximum(high, 1)
+        return float(total), np.r_[-expit(shortfall) / 1.5, pulls]
 
-    return fit_perceptron(np.vstack([owners, marked, strangers]), loss, _HINGES, weights, decay=0.2)
+    return fit_perceptron(np.vstack([owners, shaken]), loss, _HINGES, _WEIGHTS, _DECAY)

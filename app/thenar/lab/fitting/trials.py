@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, permutations
 
 import numpy as np
 from numpy.random import Generator
@@ -11,14 +11,14 @@ from thenar.features.line_code import line_maps, mirrored, view_code, view_of
 from thenar.imaging.palm import Palm
 from thenar.imaging.quality import LEAST_QUALITY
 from thenar.lab.drawing.patterns import Pattern, between
-from thenar.lab.fitting.conditions import Camera, faded, relit, under, unmoved, with_creases_blanked
+from thenar.lab.fitting.conditions import Camera, faded, flexed, relit, under, unmoved, with_creases_blanked
 from thenar.lab.fitting.people import Item, Person
 from thenar.matching.comparison import Findings, ProbeView, layers
 
 Family = Callable[[Generator], Pattern]
 Layers = Iterator[Findings]
 
-_POOR_CAMERAS, _BURIED = 0.4, 0.03  # shares of the trials
+_POOR_CAMERAS = 0.4  # share of the trials
 
 
 class Shown:
@@ -26,7 +26,7 @@ class Shown:
 
     def __init__(self, palm: Palm) -> None:
         self.view = view_of(palm)
-        code = view_code(palm.creases[0].map, self.view)
+        code = view_code(palm.creases[0], self.view)
         self._code = mirrored(code) if palm.hand == "right" else code
 
     def meets(self, samples: Sequence["Shown"], *, in_mirror: bool = False) -> list[Layers]:
@@ -39,13 +39,14 @@ class Shown:
         return [layers(code, probe, pose) for code, pose in zip(codes, poses, strict=True)]
 
 
-def strangers(people: Sequence[Person], count: int, family: Family | None, dice: Generator) -> Iterator[Layers]:
-    """All pairs of so many people before one camera, and perhaps under one pattern."""
-    show, shown = _setting(family, dice), list[Shown]()
-    contrast = between(dice, 0.1, 0.6) if family and dice.random() < _BURIED else 1
+def strangers(
+    people: Sequence[Person], count: int, family: Family | None, dice: Generator, *, is_faded: bool = False
+) -> Iterator[Layers]:
+    """All pairs of so many people before one camera, perhaps under one pattern, and perhaps with their skin faded."""
+    show, shown, contrast = _setting(family, dice), list[Shown](), between(dice, 0.1, 0.6)
     for at in dice.permutation(len(people))[:count]:
-        palm = _any([*people[at].samples, *people[at].probes[:3]], dice)
-        palm = show(_as_left(faded(palm, contrast) if contrast < 1 else palm))
+        palm = _any([*people[at].samples, *people[at].probes[:9]], dice)
+        palm = show(_as_left(faded(palm, contrast) if is_faded else palm))
         if palm.forecast.figure >= LEAST_QUALITY:  # or it would be refused
             probe = Shown(palm)
             yield from probe.meets(shown)
@@ -62,18 +63,26 @@ def other_hands(people: Sequence[Person]) -> Iterator[Findings]:
 
 
 def owner(person: Person, dice: Generator) -> Iterator[Findings]:
-    """Each return as it was, and some on another day, at a poor camera, unmoved, or against a sample of 0.2.0."""
+    """Each return as it was, and some relit, flexed, at a poor camera, unmoved, or against a sample of 0.2.0."""
     samples = [Shown(palm) for palm in person.samples]
     for probe in person.probes:
         yield from map(next, Shown(probe).meets(samples))
         first, second = _varied(_any(person.samples, dice), probe, dice)
+        yield from map(next, Shown(second).meets([Shown(first)]))
+    if person.visits > 1:  # each day has its own light, which is what a door sees and few sets have
+        returns, each = [Shown(probe) for probe in person.probes], len(person.probes) // person.visits
+        visits = [returns[start : start + each] for start in range(0, each * person.visits, each)]
+        for earlier, later in permutations(visits, 2):
+            yield from (next(tries) for probe in later[::-2] for tries in probe.meets(earlier[::-4]))
+    if not person.probes:  # as in the only set of dark-skinned palms, which must not pass for patterns
+        first, second = (Camera.poor(dice).shoot(relit(person.samples[0], dice), dice) for _ in range(2))
         yield from map(next, Shown(second).meets([Shown(first)]))
 
 
 def _varied(sample: Palm, probe: Palm, dice: Generator) -> tuple[Palm, Palm]:
     way, camera = dice.integers(8), Camera.poor(dice)
     if way < 3:
-        return relit(sample, dice), relit(probe, dice)
+        return relit(sample, dice), relit(probe, dice) if way else flexed(probe, dice)
     if way < 6:
         return camera.shoot(sample, dice) if way < 5 else sample, camera.shoot(probe, dice)
     return (unmoved(probe, dice) if way == 6 else with_creases_blanked(sample, dice)), probe

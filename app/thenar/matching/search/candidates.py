@@ -45,12 +45,12 @@ def search(probe: Probe, users: Users, threshold: float, top_k: int = 1) -> list
 
 def compared(probe: Probe, users: Users, threshold: float, top_k: int = 1, *, widely: bool = True) -> list[Candidate]:
     """Every user that a search scores, best first. The wider shortlist is tried only if too few have matched."""
-    comparer = Comparer(probe.lines)
+    comparer = Comparer(probe.views)
     coarse: dict[str, float] = {}
     evidence: dict[str, float] = {}
     for shortlist, enough in islice(_shortlists(probe, users, threshold, top_k), None if widely else 2):
         if new := {user_id: lines for user_id, lines in shortlist.items() if user_id not in coarse}:
-            coarse.update(zip(new, comparer.coarse_scores(list(new.values())).tolist(), strict=True))
+            coarse.update(zip(new, comparer.coarse_scores(list(new.values())), strict=True))
         waiting = {user_id: coarse[user_id] for user_id in shortlist if user_id not in evidence}
         for user_id in _most_promising(waiting, threshold, top_k):
             evidence[user_id] = comparer.evidence(shortlist[user_id])

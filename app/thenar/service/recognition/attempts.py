@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from thenar.engine.verification import Verification
 from thenar.errors import ThenarError
-from thenar.features.line_code import line_code
+from thenar.features.line_code import Views
 from thenar.imaging.palm import Palm
 from thenar.matching.comparer import Comparer
 from thenar.matching.scale import VERIFY_THRESHOLD, identify_threshold
@@ -176,7 +176,7 @@ class VerifyAttempt(RecognitionAttempt):
                 raise pause  # before any score, or a showing that ends early would give a match away
             own = templates.of_user(tx, self.gallery, user_id)
         with stage("compare"):
-            return [Candidate(user_id, Comparer(line_code(palm)).score(own.lines))]
+            return [Candidate(user_id, Comparer(Views.of(palm)).score(own.lines))]
 
     def _not_living(self) -> Admission:
         return Admission("not_live", self.claimed)
