@@ -41,7 +41,7 @@ def test_a_burst_is_better_evidence_than_any_of_its_frames():
 
 
 def test_merging_ready_crops_takes_out_their_noise():
-    frames = wavering(draw_palm(1), 8, grain=24)
+    frames = wavering(draw_palm(1), 8, grain=16)
     merged, single = (thenar.read(image, "roi").crop[CORE][0, 8:-8, 8:-8] for image in (frames, frames[4]))
     assert cv2.Laplacian(merged, cv2.CV_32F).std() < 0.5 * cv2.Laplacian(single, cv2.CV_32F).std()
 

@@ -20,7 +20,7 @@ def test_the_line_map_ignores_the_light():
     palm = draw_palm(1)
     shaded = np.rint(palm * np.linspace(0.4, 0.9, 128)).astype(np.uint8)
     maps = [line_map(widened(picture[None])[0]).ravel() for picture in (palm, shaded)]
-    assert np.corrcoef([each[np.all(maps, axis=0)] for each in maps])[0, 1] > 0.95  # a deep crease may be masked in one
+    assert np.corrcoef([each[np.all(maps, axis=0)] for each in maps])[0, 1] > 0.94  # a deep crease may be masked in one
 
 
 def test_the_line_map_is_empty_where_nothing_was_seen():

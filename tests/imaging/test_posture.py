@@ -138,16 +138,20 @@ def test_a_tilted_hand_is_recognised(degrees, seed):
     assert matches(palm_of(picture), enrolled(1))
 
 
-def test_real_hands_are_recognised_tilted_or_mirrored_and_past_that_are_told_so():
-    random, steep, leaning = np.random.default_rng(0), [], []
+def test_real_hands_are_recognised_tilted_or_mirrored():
+    random, leaning = np.random.default_rng(0), []
     for files in real_set("coep")[:5]:
         sample, picture = palm_of(files[0].read_bytes()), cv2.imread(files[-1], cv2.IMREAD_COLOR_RGB)
-        roi = palm_of(picture).roi
-        leaning.append(matches(palm_of(tilted(picture, roi, random, 45)), sample))
+        leaning.append(matches(palm_of(tilted(picture, palm_of(picture).roi, random, 45)), sample))
         assert matches(palm_of(picture[:, ::-1]), sample)
-        steep.append(inspect([png(tilted(picture, roi, random, 68))], "hand").refusal)
     assert sum(leaning) >= 4
-    assert "too_tilted" in [refusal.code for refusal in steep if refusal]
+
+
+def test_a_real_hand_that_is_seen_to_lean_far_is_told_so():
+    random = np.random.default_rng(0)
+    pictures = (resized(cv2.imread(files[-1], cv2.IMREAD_COLOR_RGB), 0.5) for files in real_set("coep"))
+    found = (inspect([png(tilted(each, palm_of(each).roi, random, 68))], "hand") for each in pictures)
+    assert any(seen.refusal and seen.refusal.code == "too_tilted" for seen in found)
 
 
 def test_grey_portraits_hold_no_hand():

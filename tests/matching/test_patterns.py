@@ -17,7 +17,7 @@ from thenar.imaging.finding.finder import find_palm
 from thenar.lab.drawing.patterns import FAMILIES
 from thenar.lab.drawing.situations import in_a_glove, under_a_lamp, with_a_note, with_a_stamp, with_henna
 from thenar.lab.drawing.spoiling import smudged
-from thenar.lab.fitting.conditions import under, with_creases_blanked
+from thenar.lab.fitting.conditions import faded, under, with_creases_blanked
 from thenar.matching.scale import to_score
 
 SHARED = {
@@ -69,7 +69,8 @@ def test_no_family_of_patterns_lets_a_stranger_in():
     random, results = np.random.default_rng(0), []
     for palms in ([palm for *_, palm in real_hands()[:4]], [palm_of(crop, "roi") for crop in real_crops(4)]):
         for pattern in (family(random) for family in FAMILIES):
-            results += [thenar.compare(*pair) for pair in pairwise(under(pattern, palm, random) for palm in palms)]
+            shown = (under(pattern, faded(palm, 0.5), random) for palm in palms)  # or few patterns would fool anyone
+            results += [thenar.compare(*pair) for pair in pairwise(shown)]
     assert sum(map(fools_the_unwary, results)) > 10
     assert max(result.score for result in results) < 0.4
 
@@ -78,7 +79,8 @@ def test_designs_no_stronger_than_creases_are_no_evidence_in_ready_crops():
     random, results = np.random.default_rng(0), []
     for design in (with_henna, with_a_stamp):
         for strength in (0.08, 0.15, 0.3):
-            crops = (grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in real_crops(8))
+            faint = (levels(128 + 0.5 * (crop - 128.0)) for crop in real_crops(8))
+            crops = (grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in faint)
             palms = [seen.palm for crop in crops if not (seen := inspect([png(crop)], "roi")).refusal]
             results += [thenar.compare(*pair) for pair in pairwise(palms)]
     assert any(map(fools_the_unwary, results))
@@ -121,11 +123,10 @@ def test_a_dense_design_that_fills_a_ready_crop_is_refused_or_seen_through():
 
 
 @pytest.mark.parametrize(("shown", "strength"), [(np.asarray, 1), (grey, 0.4)])
-def test_a_patterned_glove_is_never_enrolled(shown, strength):
+def test_a_patterned_glove_is_refused(shown, strength):
     seen = find_palm(hand(1)).skeleton  # under a pattern, the networks often give up first
     gloved = shown(in_a_glove(hand(1), palm_of(hand(1)).roi, np.random.default_rng(0), strength))
-    found = inspect_pictures([decode(png(gloved))], "hand", seen)
-    assert (found.fit_to_enroll, found.advice.code) == (False, "marked_palm")
+    assert inspect_pictures([decode(png(gloved))], "hand", seen).refusal.code == "marked_palm"
 
 
 def test_ink_is_left_out_of_the_lines_and_stays_in_the_stored_crop():

@@ -19,6 +19,7 @@ MAP_SIZE = 80
 _ANTIALIAS = 0.5  # map pixels
 _WITHIN, _BARE = 0.95, 0.35  # the shares of a map pixel that must be palm, and must be free of marks
 _WIDEST_BLANK = np.ones((13, 13), np.uint8)  # narrower gaps are the marks and creases that 0.2.0 blanked
+_ROUNDING = 1e-4
 _LEAST_EDGE, _TIMES_USUAL = 0.22, 8  # the bright side of an edge passes both, in curvature
 _PEAK = 5  # times the usual power at its wavelength, from which a frequency is taken for the light's and not the skin's
 
@@ -45,6 +46,7 @@ def creases_of(band: Pixels, span: int) -> Creases:
     # A mean of the skin alone carries its tone across a mark and past the border, so that neither is an edge.
     brightness = _reduced(cv2.LUT(part, LOG_LEVELS) * skin) / (coverage + np.float32(TINY))
     curvature = cv2.Laplacian(brightness, -1, ksize=3) * seen
+    curvature *= abs(curvature).max() > _ROUNDING  # or a blank picture's would be lifted like skin
 
     # A lamp's flicker and the shadows of slats are straight or regular, so they gather in a few peaks of the spectrum.
     spectrum = cv2.dft(cv2.copyMakeBorder(curvature, *(0, _PADDED - MAP_SIZE) * 2, 0), flags=cv2.DFT_COMPLEX_OUTPUT)

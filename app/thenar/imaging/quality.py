@@ -21,11 +21,12 @@ from thenar.imaging.crop import CORE, CORE_SIZE, UNSEEN, is_wide
 PERFECT_AGREEMENT = 32  # that earns the quality 1
 LEAST_QUALITY = 0.08  # below it a real palm hardly ever matches
 UNSURE_QUALITY = 0.25  # at most, where the finder doubts that it is a palm: enough to try, and not to enrol
-ENROLMENT_QUALITY = 0.34  # a poorer sample would often lock its owner out, and for good
-SOUND_QUALITY = 0.58  # from here on, a failure to match is not the picture's fault
+ENROLMENT_QUALITY = 0.32  # a poorer sample would often lock its owner out, and for good
+SOUND_QUALITY = 0.6  # from here on, a failure to match is not the picture's fault
 
 _LEAST_SIDE = 30  # pixels across the palm in the picture
 _CONTRASTS = -5.4, -3.8  # of a blank picture, and of the faintest sharp palms
+_BROAD_SLOPES = -2, -1  # of the spectrum, likewise
 _LEAST_SEEN = 0.4  # of the palm square
 _LEAST_BREADTH = 0.62  # of its width: with a valley out of the picture, the square is misplaced
 _WELL_LIT, WHITE = 90, 250  # grey levels
@@ -61,6 +62,7 @@ class Texture(NamedTuple):
 SIGNS = Shortfalls._fields + Texture._fields
 _MUCH = Shortfalls(too_small=0.5, too_dark=0.7, glare=0.2, flicker=0.2, marked_palm=0.3)
 _MUCH_BLUR = 1.2
+_BUSIEST = -1.55  # the contrast of whole palms stays below it; ready crops often come stretched
 _TWO_TONES = 1.39  # sparseness: 1.44 in noise, more in skin, and less where a glove or a dense design hides it
 
 
@@ -77,8 +79,10 @@ def assess(band: Pixels, creases: Creases, side: float) -> Quality:
         return Quality(0.0, "palm_out_of_frame")
     shortfalls, texture = signs_of(band, creases, side)
     pattern = _pattern(shortfalls, texture)
-    # A blur without grain leaves only the steps between grey levels, which look like lines.
-    most = np.interp(texture.contrast, _CONTRASTS, (0, PERFECT_AGREEMENT))
+    # After a strong blur, grain or the steps between grey levels look like lines.
+    most = PERFECT_AGREEMENT * min(
+        np.interp(texture.contrast, _CONTRASTS, (0, 1)), np.interp(texture.broad, _BROAD_SLOPES, (0, 1))
+    )
     is_hopeless = pattern or side < _LEAST_SIDE or shortfalls.too_dark > 4 * _MUCH.too_dark
     agreement = 0 if is_hopeless else np.clip(_forecast()([*shortfalls, *texture]), 0, most)
     severities: dict[ApiCode, float] = {
@@ -102,7 +106,8 @@ def _pattern(shortfalls: Shortfalls, texture: Texture) -> ApiCode | None:
     is_grain = texture.finest > 0 or texture.fine > (0 if texture.straightness < 0.46 else 0.6)  # skin's power falls
     if not texture.is_wide and (is_ruled or is_blank or is_grain):
         return "no_texture"
-    return "marked_palm" if 0 < texture.sparseness < _TWO_TONES or shortfalls.marked_palm > 0.5 else None
+    is_covered = shortfalls.marked_palm > 0.5 or (texture.is_wide and texture.contrast > _BUSIEST)
+    return "marked_palm" if is_covered or 0 < texture.sparseness < _TWO_TONES else None
 
 
 @cache

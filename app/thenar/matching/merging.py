@@ -21,7 +21,7 @@ from thenar.matching.score import likeness
 
 FRAMES_MERGED = 8  # more add little, and take time
 
-_ENOUGH_QUALITY = 2.4  # the sum over the frames
+_ENOUGH_QUALITY = 3  # the sum over the frames
 _FEWEST_MERGED = 4  # for a sample of their own
 _NEARLY_BEST = 0.9  # share of the best frame's quality
 _SHADING = (15, 15)  # pixels; what is broader changes as the hand moves, and is taken from one frame

@@ -90,7 +90,8 @@ def specks(dice: Generator) -> Pattern:
 def grime(dice: Generator) -> Pattern:
     """Years of all that, on a glass against which the hand is pressed."""
     grit, blotches = specks(dice), smudges(dice)
-    cover = np.clip(grit.cover + dice.uniform(0.1, 0.6) * blotches.cover, 0, 1)
+    uneven = dice.uniform(0, 0.1) * _noise(dice, between(dice, 1.5, 3))  # the sensor's pixels
+    cover = np.clip(grit.cover + dice.uniform(0, 0.6) * blotches.cover + uneven + 0.1, 0, 1)
     return Pattern(cover, between(dice, 0.2, 0.9), slack=max(dice.uniform(-0.05, 0.05), 0))
 
 

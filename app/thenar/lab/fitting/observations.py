@@ -34,7 +34,7 @@ class Source:
 
     @property
     def weight(self) -> int:
-        """Of its pictures in the forecast of quality. Only films have poor pictures that are not made."""
+        """Of its owners and pictures. Only films have poor pictures that are not made."""
         return 3 if self.kind == "takes" else 1
 
 
@@ -55,6 +55,7 @@ def observe(source: Source) -> dict[str, np.ndarray]:
         people = drawn_people() if source.kind == "drawn" else people_in(source.folder, source.kind, "fitted")
         seen = observations_of(people, source.effort)
     pairs = {name: np.array(list(map(_pair, found)), PAIR) for name, found in vars(seen).items() if name != "pictures"}
+    pairs["owners"] = np.tile(pairs["owners"], source.weight + 1)
     return pairs | {"pictures": np.reshape(seen.pictures * source.weight, (-1, len(SIGNS) + 1))}
 
 
@@ -72,6 +73,10 @@ def observations_of(people: list[Person], effort: int) -> Observations:
         family = FITTED[dice.integers(len(FITTED))]
         pairs = trials.strangers(people, 3, family, dice, is_faded=number % 19 == 18)
         seen.strangers_under_patterns.extend(map(next, pairs))
+        if number % 20 == 19:  # grime that buries the skin looks most like a hand that has not moved
+            seen.strangers_under_patterns.extend(
+                map(next, trials.strangers(people, 3, patterns.grime, dice, is_faded=True))
+            )
         if number % 60 == 0:
             seen.strangers.extend(map(next, trials.strangers(people, 20, None, dice)))
         if number % 6 == 0 and returning:

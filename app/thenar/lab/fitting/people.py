@@ -20,7 +20,7 @@ Kind = Literal["hand", "roi", "takes", "drawn"]  # takes are consecutive frames 
 Half = Literal["fitted", "unseen"]
 Item = TypeVar("Item")
 
-_MOST_PALMS = 80  # of one half of a set
+_MOST_PALMS = 250  # of one half of a set
 _BURST, _STILLS = 16, 20
 
 

@@ -13,15 +13,15 @@ from thenar.matching.measures import Measures
 
 Pairs = np.ndarray  # of `observations.PAIR`
 
-_HINGES = (-1,) * 5  # all are vetoes, so that what is unlike all that was seen gets little evidence
-_WEIGHTS, _DECAY = 44, 14
+_HINGES = (-1,) * 7  # all are vetoes, so that what is unlike all that was seen gets little evidence
+_WEIGHTS, _DECAY = 48, 14
 _ADMITTING = 6  # the cost of admitting a stranger, over that of missing an owner
 _CLEAR = 6  # the output that an owner should reach, where strangers stay below 0
 _JITTER = 0.4  # of their own spread. Few strangers are dangerous, and unshaken they would be learnt by heart.
 _DANGEROUS, _HOPEFUL = 2.3, 3  # the likenesses from which a stranger must be stopped, and an owner may match
 # The exponential tail holds on unseen people as far as it can be measured, to about this evidence. Vetoes put a
 # ceiling on strangers, so the scale is drawn steeper through that point: more cautious below it, and bolder above.
-_ANCHOR, _QUICKENING = 3.7, 3
+_ANCHOR, _QUICKENING = 3.3, 3
 
 
 class Tail(NamedTuple):
