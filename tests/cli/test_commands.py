@@ -151,7 +151,7 @@ def test_every_command_has_help_and_a_place_in_the_manual(thenar, command):
     outcome = thenar(command, "--help")
     assert outcome.code == 0
     assert f"thenar {command}" in outcome.out
-    assert f"`thenar {command}" in (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    assert f"| `{command}" in (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
 
 
 def test_draw_overwrites_nothing(thenar):

@@ -9,8 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.harness import wait_until
 
-_PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"  # the first is the lightest
-CHROMIUM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 INSECURE_HOST = "console.test"  # our own loopback service, under a name that the browser does not trust
 PHONE = {"width": 360, "height": 640}
 

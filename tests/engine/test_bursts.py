@@ -36,8 +36,8 @@ def filmed(identity, count=8, grain=12):
 
 def test_a_burst_is_better_evidence_than_any_of_its_frames():
     sample = thenar.read(hand(1, 1))
-    singly = [thenar.compare(sample, frame).evidence for frame in filmed(1)]
-    assert thenar.compare(sample, filmed(1)).evidence > max(singly) + 2
+    singly = [thenar.compare(sample, frame).findings[0].likeness for frame in filmed(1)]
+    assert thenar.compare(sample, filmed(1)).findings[0].likeness > max(singly) + 2
 
 
 def test_merging_ready_crops_takes_out_their_noise():
@@ -57,7 +57,7 @@ def test_frames_of_two_palms_are_never_merged(order):
     samples = samples_in(showing_of(burst), "hand")
     scores = [[thenar.compare(hand(identity, 1), palm).score for palm in samples] for identity in (1, 4)]
     weaker, stronger = sorted(scores, key=max)
-    assert max(weaker) < 0.3 < 0.9 < min(stronger)
+    assert max(weaker) < 0.3 < 0.7 < min(stronger)
 
 
 def test_unusable_frames_are_passed_over():

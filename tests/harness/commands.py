@@ -12,7 +12,7 @@ import psutil
 
 # Importing takes a new interpreter two seconds. A copy of one that has done so starts in a few milliseconds.
 _warm = multiprocessing.get_context("forkserver")
-_warm.set_forkserver_preload(["thenar.cli.main", "thenar.api.server", "alembic.command", "psycopg"])
+_warm.set_forkserver_preload(["tests.harness.warm"])
 
 
 def environment(**settings: object) -> dict[str, str]:

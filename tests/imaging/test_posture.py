@@ -149,7 +149,7 @@ def test_real_hands_are_recognised_tilted_or_mirrored():
 
 def test_a_real_hand_that_is_seen_to_lean_far_is_told_so():
     random = np.random.default_rng(0)
-    pictures = (resized(cv2.imread(files[-1], cv2.IMREAD_COLOR_RGB), 0.5) for files in real_set("coep"))
+    pictures = (cv2.imread(files[-1], cv2.IMREAD_COLOR_RGB) for files in real_set("coep"))
     found = (inspect([png(tilted(each, palm_of(each).roi, random, 68))], "hand") for each in pictures)
     assert any(seen.refusal and seen.refusal.code == "too_tilted" for seen in found)
 

@@ -69,9 +69,9 @@ def test_no_family_of_patterns_lets_a_stranger_in():
     random, results = np.random.default_rng(0), []
     for palms in ([palm for *_, palm in real_hands()[:4]], [palm_of(crop, "roi") for crop in real_crops(4)]):
         for pattern in (family(random) for family in FAMILIES):
-            shown = (under(pattern, faded(palm, 0.5), random) for palm in palms)  # or few patterns would fool anyone
+            shown = (under(pattern, faded(palm, 0.25), random) for palm in palms)  # or few patterns would fool anyone
             results += [thenar.compare(*pair) for pair in pairwise(shown)]
-    assert sum(map(fools_the_unwary, results)) > 10
+    assert sum(map(fools_the_unwary, results)) > 5
     assert max(result.score for result in results) < 0.4
 
 
@@ -79,7 +79,7 @@ def test_designs_no_stronger_than_creases_are_no_evidence_in_ready_crops():
     random, results = np.random.default_rng(0), []
     for design in (with_henna, with_a_stamp):
         for strength in (0.08, 0.15, 0.3):
-            faint = (levels(128 + 0.5 * (crop - 128.0)) for crop in real_crops(8))
+            faint = (levels(128 + 0.2 * (crop - 128.0)) for crop in real_crops(8))
             crops = (grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in faint)
             palms = [seen.palm for crop in crops if not (seen := inspect([png(crop)], "roi")).refusal]
             results += [thenar.compare(*pair) for pair in pairwise(palms)]

@@ -1,19 +1,12 @@
 import uuid
-from functools import cache
 
 import pytest
 
+from tests.harness.quick_keys import derive_keys_quickly
 from tests.service.calls import Caller, in_process, settings_for
-from thenar.store.encryption import cipher
 from thenar.store.galleries import weights
 
-
-@pytest.fixture(scope="session", autouse=True)
-def _each_key_derived_once():
-    """It is slow on purpose, and most tests open one database several times."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cipher, "master_key", cache(cipher.master_key))
-        yield
+derive_keys_quickly()
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgres"])

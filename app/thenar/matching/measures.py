@@ -36,7 +36,7 @@ class Measures(NamedTuple):
     in_calm: float  # where neither picture has much contrast
     on_rim: float  # outside the palm square, which few designs reach
     # Correlations:
-    usual_patches: float  # of the line maps, in the median patch
+    usual_patches: float  # of the line maps, in the median patch; stretched near 1, where a hand has not moved
     best_patches: float  # in the patch that a tenth exceed
     fine_detail: float  # of the creases' finest part; pictures so clear have no excuse for skin that disagrees
     broad_shading: float
@@ -74,7 +74,7 @@ def measures_of(first: Maps, second: Maps, agreement: float, *, is_wide: bool) -
         on_skin=on_skin,
         in_calm=in_calm,
         on_rim=_significance(votes[_RIM]),
-        usual_patches=quantile(patches, 0.5),
+        usual_patches=-math.log(1.01 - min(quantile(patches, 0.5), 1)),
         best_patches=quantile(patches, 0.9),
         fine_detail=fine.correlation,
         broad_shading=broad.correlation,

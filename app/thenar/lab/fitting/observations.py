@@ -73,10 +73,9 @@ def observations_of(people: list[Person], effort: int) -> Observations:
         family = FITTED[dice.integers(len(FITTED))]
         pairs = trials.strangers(people, 3, family, dice, is_faded=number % 19 == 18)
         seen.strangers_under_patterns.extend(map(next, pairs))
-        if number % 20 == 19:  # grime that buries the skin looks most like a hand that has not moved
-            seen.strangers_under_patterns.extend(
-                map(next, trials.strangers(people, 3, patterns.grime, dice, is_faded=True))
-            )
+        if number % 80 == 79:  # grime that buries the skin looks most like a hand that has not moved
+            pairs = trials.strangers(people, 3, patterns.grime, dice, is_faded=True)
+            seen.strangers_under_patterns.extend(map(next, pairs))
         if number % 60 == 0:
             seen.strangers.extend(map(next, trials.strangers(people, 20, None, dice)))
         if number % 6 == 0 and returning:

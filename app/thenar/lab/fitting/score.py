@@ -14,7 +14,7 @@ from thenar.matching.measures import Measures
 Pairs = np.ndarray  # of `observations.PAIR`
 
 _HINGES = (-1,) * 7  # all are vetoes, so that what is unlike all that was seen gets little evidence
-_WEIGHTS, _DECAY = 48, 14
+_WEIGHTS, _DECAY = 48, 7
 _ADMITTING = 6  # the cost of admitting a stranger, over that of missing an owner
 _CLEAR = 6  # the output that an owner should reach, where strangers stay below 0
 _JITTER = 0.4  # of their own spread. Few strangers are dangerous, and unshaken they would be learnt by heart.

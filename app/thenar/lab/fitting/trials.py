@@ -65,6 +65,7 @@ def other_hands(people: Sequence[Person]) -> Iterator[Findings]:
 def owner(person: Person, dice: Generator) -> Iterator[Findings]:
     """Each return as it was, and some relit, flexed, at a poor camera, unmoved, or against a sample of 0.2.0."""
     samples = [Shown(palm) for palm in person.samples]
+    yield from map(next, samples[0].meets([samples[0], Shown(unmoved(person.samples[0], dice))]))
     for probe in person.probes:
         yield from map(next, Shown(probe).meets(samples))
         first, second = _varied(_any(person.samples, dice), probe, dice)

@@ -81,8 +81,8 @@ class Inverse:
     def times(self, hidden: Floats) -> Doubles:
         """[m, nodes] -> [m, nodes]."""
         rows = hidden.astype(np.float64)
-        if len(rows) == 1 and isinstance(self.base, np.ndarray):  # reading the matrix is the cost, and this reads half
-            whole = dsymv(1.0, self.base.T, rows[0])[None]
+        if 0 < len(rows) <= 4 and isinstance(self.base, np.ndarray):  # reading the matrix is the cost: this reads half
+            whole = np.array([dsymv(1.0, self.base.T, row) for row in rows])
         else:
             whole = np.dot(rows, self.base)
         return whole - (rows @ self.corrections.T) @ self.corrections
