@@ -79,7 +79,7 @@ def test_designs_no_stronger_than_creases_are_no_evidence_in_ready_crops():
     random, results = np.random.default_rng(0), []
     for design in (with_henna, with_a_stamp):
         for strength in (0.08, 0.15, 0.3):
-            faint = (levels(128 + 0.2 * (crop - 128.0)) for crop in real_crops(8))
+            faint = (levels(128 + 0.5 * (crop - 128.0)) for crop in real_crops(8))
             crops = (grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in faint)
             palms = [seen.palm for crop in crops if not (seen := inspect([png(crop)], "roi")).refusal]
             results += [thenar.compare(*pair) for pair in pairwise(palms)]

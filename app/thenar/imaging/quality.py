@@ -100,9 +100,9 @@ def assess(band: Pixels, creases: Creases, side: float) -> Quality:
 
 def _pattern(shortfalls: Shortfalls, texture: Texture) -> ApiCode | None:
     """What shows in place of skin. The forecast knows palms alone, and anything can be sent as a ready crop."""
-    hidden = shortfalls.flicker + shortfalls.marked_palm
-    is_ruled = hidden > (0.2 if texture.straightness < 0.45 else 0.6) or texture.wrinkles > 0.8
-    is_blank = texture.contrast < -4.3 and (shortfalls.flicker > 0.2 or texture.flatness > 0.8)
+    is_lineless = texture.straightness < 0.45 and shortfalls.flicker + shortfalls.marked_palm > 0.2
+    is_ruled = is_lineless or shortfalls.flicker > 0.65 or shortfalls.marked_palm > 0.5 or texture.wrinkles > 0.8
+    is_blank = texture.contrast < -4.2 and (shortfalls.flicker > 0.2 or texture.flatness > 0.8)
     is_grain = texture.finest > 0 or texture.fine > (0 if texture.straightness < 0.46 else 0.6)  # skin's power falls
     if not texture.is_wide and (is_ruled or is_blank or is_grain):
         return "no_texture"
