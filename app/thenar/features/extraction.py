@@ -39,6 +39,10 @@ class Probe:
     def lines(self) -> Codes:
         return self.views.packed()
 
+    @property
+    def template(self) -> Template:
+        return Template(self.hidden, self.lines)
+
     def reframed(self, *, finely: bool) -> Floats:
         """Hidden vectors [framings, HIDDEN_NODES] of the palm square, shifted.
 

@@ -15,7 +15,7 @@ from thenar.lab.drawing.patterns import Pattern, between
 from thenar.lab.drawing.spoiling import to_pixels
 
 _CORE = (WHOLE_PICTURE.astype(np.float64) - 0.5) * CORE_SIZE + CROP_SIZE / 2
-_PLACES = np.dstack(np.indices((CROP_SIZE, CROP_SIZE), np.float32)[::-1])
+_PLACES = np.dstack([*np.indices((CROP_SIZE, CROP_SIZE), np.float32)[::-1]])
 
 
 @dataclass(frozen=True)

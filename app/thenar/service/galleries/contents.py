@@ -23,9 +23,8 @@ def add_samples(tx: Transaction, gallery: StoredGallery, user: StoredUser, place
     for placement in placements:
         palms.grow(tx, user, placement.palm_id, placement.hand, len(placement.samples))
         ids = samples.add(tx, gallery, user.user_id, placement.palm_id, [each.palm for each in placement.samples])
-        templates.add(
-            tx, gallery, {number: (user.user_id, each) for number, each in zip(ids, placement.samples, strict=True)}
-        )
+        made = [(user.user_id, each.template) for each in placement.samples]
+        templates.add(tx, gallery, dict(zip(ids, made, strict=True)))
     users.note_samples(tx, user, sum(len(placement.samples) for placement in placements))
     sketches.renew(tx, gallery, [user.user_id])
 

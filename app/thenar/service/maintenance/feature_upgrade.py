@@ -56,7 +56,7 @@ def _extract(
     tx: Transaction, gallery: StoredGallery, extractor: Extractor, ids: Sequence[int]
 ) -> dict[int, tuple[str, Template]]:
     found = samples.with_ids(tx, gallery, ids).items()
-    return {number: (user_id, extractor.probe(sample)) for number, (user_id, sample) in found}
+    return {number: (user_id, extractor.probe(sample).template) for number, (user_id, sample) in found}
 
 
 def _store(tx: Transaction, gallery: StoredGallery, made: dict[int, tuple[str, Template]]) -> None:
