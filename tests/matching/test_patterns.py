@@ -1,7 +1,7 @@
 """A lamp, a shadow, dirt or a design is no evidence, and does not turn its owner away."""
 
 from functools import cache, partial
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 import cv2
 import numpy as np
@@ -78,8 +78,8 @@ def test_no_family_of_patterns_lets_a_stranger_in():
 def test_designs_no_stronger_than_creases_are_no_evidence_in_ready_crops():
     random, results = np.random.default_rng(0), []
     for design in (with_henna, with_a_stamp):
-        for strength in (0.08, 0.15, 0.3):
-            faint = (levels(128 + 0.5 * (crop - 128.0)) for crop in real_crops(8))
+        for contrast, strength in product((0.5, 0.1), (0.03, 0.05, 0.08, 0.15, 0.3)):
+            faint = (levels(128 + contrast * (crop - 128.0)) for crop in real_crops(8))
             crops = (grey(design(crop, WHOLE_PICTURE * len(crop), random, strength)) for crop in faint)
             palms = [seen.palm for crop in crops if not (seen := inspect([png(crop)], "roi")).refusal]
             results += [thenar.compare(*pair) for pair in pairwise(palms)]

@@ -101,7 +101,8 @@ def assess(band: Pixels, creases: Creases, side: float) -> Quality:
 def _pattern(shortfalls: Shortfalls, texture: Texture) -> ApiCode | None:
     """What shows in place of skin. The forecast knows palms alone, and anything can be sent as a ready crop."""
     is_lineless = texture.straightness < 0.45 and shortfalls.flicker + shortfalls.marked_palm > 0.2
-    is_ruled = is_lineless or shortfalls.flicker > 0.65 or shortfalls.marked_palm > 0.5 or texture.wrinkles > 0.8
+    is_banded = shortfalls.flicker > min(texture.straightness + 0.1, 0.65)  # deep creases that run alike are straighter
+    is_ruled = is_lineless or is_banded or shortfalls.marked_palm > 0.5 or texture.wrinkles > 0.8
     is_blank = texture.contrast < -4.2 and (shortfalls.flicker > 0.2 or texture.flatness > 0.8)
     is_grain = texture.finest > 0 or texture.fine > (0 if texture.straightness < 0.46 else 0.6)  # skin's power falls
     if not texture.is_wide and (is_ruled or is_blank or is_grain):
