@@ -41,10 +41,10 @@ class Comparer:
             for user in self._posed(users)
         ]
 
-    def findings(self, lines: Codes) -> list[Findings]:
-        """For each band, the comparison with the likeliest of a user's samples."""
+    def findings(self, lines: Codes, enough: float = 1) -> list[Findings]:
+        """For each band, the comparison with the likeliest of a user's samples, or the first that scores `enough`."""
         (samples,) = self._posed([lines])
-        return [_best_findings(band) for band in zip(*samples, strict=True)]
+        return [_best_findings(band, enough) for band in zip(*samples, strict=True)]
 
     def evidence(self, lines: Codes) -> float:
         """Unlike the score, this tells the better of two conclusive matches."""
@@ -52,6 +52,11 @@ class Comparer:
 
     def score(self, lines: Codes) -> float:
         return to_score(self.evidence(lines))
+
+    def reaches(self, lines: Codes, score: float) -> bool:
+        """Quicker than the score itself. Bands make up for each other, so none of several may stop early."""
+        findings = self.findings(lines, score if lines.shape[1] == 1 else 1)
+        return to_score(evidence_of(findings, len(lines))) >= score
 
     def _posed(self, users: list[Codes]) -> list[list[list[_Posed]]]:
         """[users, samples, bands]. A user's poses are found once, for the coarse score and the findings."""
@@ -86,12 +91,11 @@ def evidence_of(bands: list[Findings], samples: int) -> float:
     return for_samples(sum(findings.evidence for findings in bands) / len(bands), samples)
 
 
-def _best_findings(samples: Sequence[_Posed]) -> Findings:
-    """It stops early only where no further sample could raise the score."""
+def _best_findings(samples: Sequence[_Posed], enough: float) -> Findings:
     first, *others = sorted(samples, key=lambda posed: -posed.coarse_score)[:_SAMPLES_TRIED]
     best = decided(layers(first.sample, first.probe, first.pose))
     for sample, probe, coarse_score, pose in others:
-        if coarse_score < PROMISING or to_score(for_samples(best.evidence, len(samples))) == 1:
+        if coarse_score < PROMISING or to_score(for_samples(best.evidence, len(samples))) >= enough:
             break
         best = max(best, decided(layers(sample, probe, pose)), key=lambda findings: findings.evidence)
     return best

@@ -17,7 +17,7 @@ def matching_groups(lines: Sequence[Codes], images: Sequence[int]) -> list[list[
         comparer, joined, apart = Comparer(Views.unpacked(lines[position])), [position], []
         for group in groups:
             is_of_burst = any(images[other] == images[position] for other in group)
-            if is_of_burst or comparer.score(np.stack([lines[other] for other in group])) >= SAME_PALM_SCORE:
+            if is_of_burst or comparer.reaches(np.stack([lines[other] for other in group]), SAME_PALM_SCORE):
                 joined += group
             else:
                 apart.append(group)

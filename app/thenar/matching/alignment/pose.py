@@ -30,7 +30,7 @@ class PoseFinder:
     def __init__(self, probe: Floats, reach: int) -> None:
         """`reach` is the longest shift, in pixels of the halved map."""
         self._reach, span = reach, 2 * reach + 1
-        padded = np.pad(_halved(probe[None])[0], reach - _MARGIN)
+        padded = np.pad(_halving() @ probe @ _halving().T, reach - _MARGIN)
         # Copying the sideways shifts first puts each window in one run of memory, which is far quicker to copy.
         sideways = np.ascontiguousarray(sliding_window_view(padded, span, axis=1).swapaxes(0, 1))
         shifted = sliding_window_view(sideways, span, axis=1).transpose(1, 0, 3, 2)
@@ -45,24 +45,21 @@ class PoseFinder:
         best = []
         for start in range(0, len(samples), _BATCH):
             fits = sums @ self._block_fits(samples[start : start + _BATCH])
-            fits = np.ascontiguousarray(fits.T)
-            best.append((fits.max(axis=1), fits.argmax(axis=1)))
+            at = fits.argmax(axis=0)
+            best.append((fits[at, np.arange(len(at))], at))
         fit, pose = map(np.concatenate, zip(*best, strict=True))
         return fit, poses[pose]
 
     def _block_fits(self, samples: Floats) -> Floats:
         """[blocks * shifts, n]: each block's squared correlation at each shift, in units of its own chance level."""
-        cores = _halved(samples)[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN].transpose(1, 2, 0)
+        to_core = _halving()[_MARGIN:-_MARGIN]
+        cores = (to_core @ samples @ to_core.T).transpose(1, 2, 0)
         correlations = self._shifted @ _by_block(cores)
         chance = np.einsum("bsn,bsn->bn", correlations, correlations) / correlations.shape[1]
         np.maximum(correlations, 0, out=correlations)
         correlations *= correlations
         correlations /= chance[:, None] + 0.05 * chance.mean(axis=0) + 1e-9
         return correlations.reshape(-1, len(samples))
-
-
-def _halved(maps: Floats) -> Floats:
-    return _halving() @ maps @ _halving().T
 
 
 @cache

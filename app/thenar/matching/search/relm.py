@@ -81,7 +81,7 @@ class Inverse:
     def times(self, hidden: Floats) -> Doubles:
         """[m, nodes] -> [m, nodes]."""
         rows = hidden.astype(np.float64)
-        if 0 < len(rows) <= 4 and isinstance(self.base, np.ndarray):  # reading the matrix is the cost: this reads half
+        if 0 < len(rows) <= 8 and isinstance(self.base, np.ndarray):  # reading the matrix is the cost: this reads half
             whole = np.array([dsymv(1.0, self.base.T, row) for row in rows])
         else:
             whole = np.dot(rows, self.base)
