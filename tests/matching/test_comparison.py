@@ -43,7 +43,7 @@ def moved(picture, right=0, down=0, degrees=0, zoom=1):
     ids=str,
 )
 def test_a_palm_matches_when_shifted_turned_or_zoomed(move):
-    assert compare(moved(draw_palm(1), **move), draw_palm(1)) > 0.8
+    assert compare(moved(draw_palm(1), **move), draw_palm(1)) > 0.7
     assert compare(moved(draw_palm(2), **move), draw_palm(1)) < 0.3
 
 

@@ -18,6 +18,7 @@ from thenar.lab.drawing.patterns import FAMILIES
 from thenar.lab.drawing.situations import in_a_glove, under_a_lamp, with_a_note, with_a_stamp, with_henna
 from thenar.lab.drawing.spoiling import smudged
 from thenar.lab.fitting.conditions import faded, under, with_creases_blanked
+from thenar.lab.fitting.trials import Shown
 from thenar.matching.scale import to_score
 
 SHARED = {
@@ -47,7 +48,9 @@ def real_crops(count):
 
 
 def fools_the_unwary(result):
-    return to_score(result.findings[0].likeness) >= 0.5
+    """By the first alignment: the findings may be those of a second, with the pattern peeled off."""
+    (layers,) = Shown(result.second).meets([Shown(result.first)])
+    return to_score(next(layers).likeness) >= 0.5
 
 
 @pytest.mark.parametrize("name", ["note", *SHARED])

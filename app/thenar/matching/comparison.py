@@ -96,7 +96,7 @@ def layers(sample: np.void, probe: ProbeView, pose: Floats) -> Iterator[Findings
             seen = (own != 0) & (shown > 0.7)
             first = Maps(lines * seen, own * seen, sample["contrast"])
             second = Maps(aligned * seen, other * seen, probe.code["contrast"])
-            measures = measures_of(first, second, agreement, is_wide=is_wide)
+            measures = measures_of(first, second, field, agreement, is_wide=is_wide)
         yield Findings(probe.view, probe.mirrored, pose, field, agreement, measures)
 
         rest = rest - aligned * blurred(rest * aligned, 2).clip(0) / (blurred(aligned**2, 2) + 0.01)

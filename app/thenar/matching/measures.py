@@ -13,6 +13,7 @@ import numpy as np
 from thenar.common.arrays import Floats, Mask
 from thenar.common.planes import TINY, blurred, quantile
 from thenar.imaging.creases import MAP_SIZE, directions, straightness
+from thenar.matching.bending import bending_of
 from thenar.matching.long_lines import like_a_palms, shared_long_lines
 
 _Y, _X = np.indices((MAP_SIZE, MAP_SIZE), np.float32) / MAP_SIZE - 0.5
@@ -40,10 +41,8 @@ class Measures(NamedTuple):
     best_patches: float  # in the patch that a tenth exceed
     fine_detail: float  # of the creases' finest part; pictures so clear have no excuse for skin that disagrees
     broad_shading: float
-    shading_met: float  # how much of one's the other has, in the better direction: one-sided marks are no threat
     # What the shared lines are like:
-    fine_share: float  # of their energy; a logarithm, as are the next three
-    broad_share: float
+    fine_share: float  # of their energy; a logarithm, as are the next two
     depth: float
     prominence: float  # their depth over the skin's usual contrast
     straightness: float
@@ -52,23 +51,26 @@ class Measures(NamedTuple):
     course: float  # how far they run as a palm's do; 0 in a close view, which may lie any way up
     # What is not shared:
     unshared_lines: float  # the straightness of the pictures' difference, which is low for noise
+    # How the alignment bent, as logarithms:
+    bend: float
+    owed_to_bend: float
     # How much was compared:
     area: float  # a share of the map
     is_wide: float
 
 
-def measures_of(first: Maps, second: Maps, agreement: float, *, is_wide: bool) -> Measures:
+def measures_of(first: Maps, second: Maps, field: Floats, agreement: float, *, is_wide: bool) -> Measures:
     seen, votes = first.creases != 0, first.lines * second.lines
     patches = (blurred(votes, 3) / np.sqrt(blurred(first.lines**2, 3) * blurred(second.lines**2, 3) + 1e-3))[seen]
     smooth = [blurred(maps.creases, 1) * seen for maps in (first, second)]
-    fine = _products(first.creases - smooth[0], second.creases - smooth[1])
-    broad = _products(*(blurred(plane, 1.7) * seen for plane in smooth))
+    fine = first.creases - smooth[0], second.creases - smooth[1]
     shared = first.creases * second.creases
     energy = max(float(shared.sum()), TINY)
     prominence = math.log(max(quantile(blurred(shared, 1)[seen], 0.97), 0) + 0.1) / 2
     a, b = (plane / np.float32(np.linalg.norm(plane) + TINY) for plane in smooth)
     on_skin, in_calm = _between_the_lines(votes, first.creases, second.creases, seen)
     vectors, long_lines = directions(a, b), shared_long_lines(first.creases, second.creases, seen)
+    bending = bending_of(field, first.lines, second.lines)
     return Measures(
         agreement=agreement,
         on_skin=on_skin,
@@ -76,11 +78,9 @@ def measures_of(first: Maps, second: Maps, agreement: float, *, is_wide: bool) -
         on_rim=_significance(votes[_RIM]),
         usual_patches=-math.log(1.01 - min(quantile(patches, 0.5), 1)),
         best_patches=quantile(patches, 0.9),
-        fine_detail=fine.correlation,
-        broad_shading=broad.correlation,
-        shading_met=math.tanh(broad.shared / min(broad.first, broad.second)),
-        fine_share=_log_share(fine.shared / energy),
-        broad_share=_log_share(broad.shared / energy),
+        fine_detail=_correlation(*fine),
+        broad_shading=_correlation(*(blurred(plane, 1.7) * seen for plane in smooth)),
+        fine_share=math.log(min(max(float(np.vdot(*fine)) / energy, 0), 1) + 0.01),
         depth=prominence + math.log(first.contrast * second.contrast + TINY) / 2,
         prominence=prominence,
         straightness=straightness(vectors),
@@ -88,6 +88,8 @@ def measures_of(first: Maps, second: Maps, agreement: float, *, is_wide: bool) -
         lesser_lines=quantile(long_lines, 0.7),
         course=like_a_palms(vectors) if is_wide else 0,
         unshared_lines=straightness(directions(a - b)),
+        bend=math.log(bending.reach + 0.02),
+        owed_to_bend=math.log(bending.share + 0.02),
         area=np.count_nonzero(seen) / seen.size,
         is_wide=is_wide,
     )
@@ -103,25 +105,8 @@ def _between_the_lines(votes: Floats, first: Floats, second: Floats, seen: Mask)
     return _significance(votes[skin & ~is_lined]), _significance(votes[skin & is_calm])
 
 
-class _Products(NamedTuple):
-    """Of two maps: each with itself, and one with the other."""
-
-    first: float
-    second: float
-    shared: float
-
-    @property
-    def correlation(self) -> float:
-        return self.shared / math.sqrt(self.first * self.second)
-
-
-def _products(first: Floats, second: Floats) -> _Products:
-    own, other = (float(np.vdot(plane, plane)) + TINY for plane in (first, second))
-    return _Products(own, other, float(np.vdot(first, second)))
-
-
-def _log_share(share: float) -> float:
-    return math.log(min(max(share, 0), 1) + 0.01)
+def _correlation(first: Floats, second: Floats) -> float:
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + TINY))
 
 
 def _significance(votes: Floats) -> float:

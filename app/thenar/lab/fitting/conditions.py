@@ -99,6 +99,15 @@ def unmoved(palm: Palm, random: Generator) -> Palm:
     return _changed(palm, lambda skin: to_pixels(skin * slope + random.normal(0, grain, skin.shape)))
 
 
+def held_stiff(palm: Palm, random: Generator) -> Palm:
+    """The hand has moved without flexing, or the picture was cut and saved anew."""
+    move = cv2.getRotationMatrix2D((CROP_SIZE / 2,) * 2, random.normal(0, 4), np.exp(random.normal(0, 0.06)))
+    move = move + np.c_[np.zeros((2, 2)), random.normal(0, between(random, 1, 10), 2)]
+    moved = _changed(palm, lambda skin: to_pixels(cv2.warpAffine(skin, move, skin.shape, flags=cv2.INTER_CUBIC)))
+    was_seen = cv2.warpAffine(palm.crop[0], move, (CROP_SIZE, CROP_SIZE), flags=cv2.INTER_NEAREST) != UNSEEN
+    return Camera.poor(random, worst=0.6).shoot(replace(moved, crop=moved.crop * was_seen), random)
+
+
 def with_creases_blanked(palm: Palm, random: Generator) -> Palm:
     """As 0.2.0 stored many a palm."""
     skin = filled(palm.crop[0])

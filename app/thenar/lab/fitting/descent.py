@@ -10,7 +10,7 @@ from thenar.common.fitted import Perceptron
 
 Loss = Callable[[Doubles], tuple[float, Doubles]]  # outputs to their loss and its gradient
 
-_STARTS = 2
+_STARTS = 3
 _KEPT = 0.75  # share of the weights that outlive each round of pruning
 
 

@@ -30,12 +30,17 @@ class Source:
     @property
     def effort(self) -> int:
         """How many patterns are tried on it. Films are what a door sees, and ready crops show the least skin."""
-        return {"takes": 8000, "roi": 1800, "hand": 1200, "drawn": 800}[self.kind]
+        return {"takes": 12000, "roi": 3000, "hand": 2000, "drawn": 800}[self.kind]
 
     @property
     def weight(self) -> int:
-        """Of its owners and pictures. Only films have poor pictures that are not made."""
+        """Of its pictures. Only films have poor ones that are not made."""
         return 3 if self.kind == "takes" else 1
+
+    @property
+    def owners_weight(self) -> int:
+        """Films have the fewest people, and the hardest to recognise."""
+        return 12 if self.kind == "takes" else 2
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def observe(source: Source) -> dict[str, np.ndarray]:
         people = drawn_people() if source.kind == "drawn" else people_in(source.folder, source.kind, "fitted")
         seen = observations_of(people, source.effort)
     pairs = {name: np.array(list(map(_pair, found)), PAIR) for name, found in vars(seen).items() if name != "pictures"}
-    pairs["owners"] = np.tile(pairs["owners"], source.weight + 1)
+    pairs["owners"] = np.tile(pairs["owners"], source.owners_weight)
     return pairs | {"pictures": np.reshape(seen.pictures * source.weight, (-1, len(SIGNS) + 1))}
 
 

@@ -57,7 +57,11 @@ def drawn_people() -> list[Person]:
 
 
 def _photographed(files: list[Path], capture: Capture) -> Person:
-    return Person(files[0].parent.name, list(_read(files[:2], capture)), list(_read(files[2:][-2:], capture)))
+    """Up to three enrol, and two of the rest return."""
+    enrolled = 3 if len(files) > 4 else 2
+    samples, rest = files[:enrolled], files[enrolled:]
+    returns = sorted({rest[-1], rest[len(rest) * 2 // 5]}) if rest else []
+    return Person(files[0].parent.name, list(_read(samples, capture)), list(_read(returns, capture)))
 
 
 def _filmed(files: list[Path]) -> Person:

@@ -11,7 +11,7 @@ from thenar.features.line_code import line_maps, mirrored, view_code, view_of
 from thenar.imaging.palm import Palm
 from thenar.imaging.quality import LEAST_QUALITY
 from thenar.lab.drawing.patterns import Pattern, between
-from thenar.lab.fitting.conditions import Camera, faded, flexed, relit, under, unmoved, with_creases_blanked
+from thenar.lab.fitting.conditions import Camera, faded, flexed, held_stiff, relit, under, unmoved, with_creases_blanked
 from thenar.lab.fitting.people import Item, Person
 from thenar.matching.comparison import Findings, ProbeView, layers
 
@@ -63,9 +63,10 @@ def other_hands(people: Sequence[Person]) -> Iterator[Findings]:
 
 
 def owner(person: Person, dice: Generator) -> Iterator[Findings]:
-    """Each return as it was, and some relit, flexed, at a poor camera, unmoved, or against a sample of 0.2.0."""
+    """Each return as it was, and some relit, flexed, stiff, unmoved, at a poor camera, or against a sample of 0.2.0."""
     samples = [Shown(palm) for palm in person.samples]
-    yield from map(next, samples[0].meets([samples[0], Shown(unmoved(person.samples[0], dice))]))
+    again = (change(person.samples[0], dice) for change in (unmoved, held_stiff))
+    yield from map(next, samples[0].meets([samples[0], *map(Shown, again)]))
     for probe in person.probes:
         yield from map(next, Shown(probe).meets(samples))
         first, second = _varied(_any(person.samples, dice), probe, dice)
