@@ -61,7 +61,8 @@ def find_palm(pixels: Pixels, *, thorough: bool = True) -> Sighting | None:
 
 def _is_contradicted(square: Square, found: list[Skeleton]) -> bool:
     """The outline may take the thumb for a finger, which the networks never do."""
-    palms = [hand for hand in found if posture.is_believable(hand) and posture.which_hand(hand)]
+    clear = (hand for hand in found if posture.which_hand(hand) or hand.presence > 0.97)  # a scan's stubs stay below
+    palms = filter(posture.is_believable, clear)
     return any(square.offset_from(posture.palm_square(hand)) > 1 / 3 for hand in palms)
 
 
