@@ -5,7 +5,7 @@ filed under their user's key, a whole number that is not negative, and a user ha
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -95,10 +95,10 @@ class CompressedIndex:
 
     def best(self, queries: Floats, k: int) -> list[int]:
         """The k users with a vector that points most nearly the way of any of the queries."""
-        faiss.omp_set_num_threads(1)  # for this thread; requests run side by side
         coloured = _unit(queries @ self.colouring)
         each = max(k, _REFINED // max(len(self.segments), 1))
-        found = [segment.search(coloured, each) for segment in self.segments]
+        with ThreadPoolExecutor(2) as threads:
+            found = list(threads.map(lambda segment: segment.search(coloured, each), self.segments))
         if not found:
             return []
         keys, products = map(np.concatenate, zip(*found, strict=True))
@@ -138,13 +138,18 @@ def build_index(keys: Keys, entries_of: Callable[[Sequence[int]], Entries]) -> V
     if len(keys) < TRAINING_USERS:
         return ExactIndex(entries_of(keys.tolist()))
     sample = np.sort(np.random.default_rng(0).choice(keys, TRAINING_USERS, replace=False))
-    index, segments = CompressedIndex.trained(entries_of(sample.tolist())), []
-    with ThreadPoolExecutor(2) as threads:  # one can read while the other multiplies
+    index, jobs = CompressedIndex.trained(entries_of(sample.tolist())), list[Future[_Segment]]()
+    with ThreadPoolExecutor(2) as encoders:  # they multiply while this thread reads; two readers would only take turns
         for of_segment in _parts(keys, SEGMENT):
-            codes = list(threads.map(lambda part: index.encoded(entries_of(part.tolist())), _parts(of_segment, BATCH)))
-            if any(len(each.keys) for each in codes):  # or all were erased meanwhile
-                segments.append(_Segment.of(codes))
-    return replace(index, segments=tuple(segments))
+            parts = [entries_of(part.tolist()) for part in _parts(of_segment, BATCH)]
+            wait(jobs[:-1])  # or the vectors would pile up
+            if any(len(part.keys) for part in parts):  # or all were erased meanwhile
+                jobs.append(encoders.submit(_segment_of, index, parts))
+    return replace(index, segments=tuple(job.result() for job in jobs))
+
+
+def _segment_of(index: CompressedIndex, parts: Sequence[Entries]) -> "_Segment":
+    return _Segment.of([index.encoded(part) for part in parts])
 
 
 class _Codes(NamedTuple):
@@ -170,6 +175,7 @@ class _Segment:
         return cls(codes.keys, codes.signs, faiss.IndexPQFastScan(signs), levels)  # type: ignore[arg-type]
 
     def search(self, queries: Floats, k: int) -> tuple[Keys, Floats]:
+        faiss.omp_set_num_threads(1)  # for this thread; requests run side by side
         products, positions = faiss.IndexRefine(self.scan, self.levels).search(queries, min(k, len(self.keys)))
         found = positions != _GONE
         return self.keys[positions[found]], products[found]
