@@ -9,11 +9,12 @@ import numpy as np
 from thenar.common.arrays import Floats
 from thenar.common.planes import TINY
 from thenar.imaging.creases import MAP_SIZE
+from thenar.matching.alignment.elastic import rigid_field
 
 _CELL = 8  # map pixels
 _CELLS = MAP_SIZE // _CELL
 _MIDDLES = np.s_[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL]
-_PLACES = np.dstack([*np.indices((MAP_SIZE, MAP_SIZE), np.float32)[::-1]])
+_PLACES = rigid_field(np.eye(2, 3, dtype=np.float32))
 _FLAT = np.c_[_PLACES[_MIDDLES].reshape(-1, 2), np.ones(_CELLS**2)]  # spans every view of a flat, rigid thing
 
 
